@@ -1,0 +1,6 @@
+//! The gRPC services for peers and for administration.
+
+/// What the operator and `zabra admin` call.
+pub mod admin {
+    tonic::include_proto!("zabra.admin.v1");
+}

@@ -1,0 +1,1 @@
+//! Reads zoo.cfg and myid.

@@ -1,0 +1,1 @@
+//! Four-letter words, admin commands and metrics.

@@ -1,0 +1,1 @@
+//! A seeded simulator around the production replica.

@@ -1,0 +1,1 @@
+//! A member's log, snapshots and identity on disk.

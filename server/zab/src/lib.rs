@@ -1,0 +1,1 @@
+//! ZooKeeper Atomic Broadcast as a pure state machine.

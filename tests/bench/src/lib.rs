@@ -1,0 +1,1 @@
+//! Benchmarks Zabra beside Apache ZooKeeper.
