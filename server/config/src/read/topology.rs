@@ -113,7 +113,7 @@ fn own_server<'a>(data_dir: &Path, roster: &'a Roster) -> Result<(MyId, &'a Serv
         let numbers = roster.0.keys().map(MyId::to_string).collect::<Vec<_>>().join(", ");
         let message =
             format!("{fault}; write the number of this member's server line in it, one of {numbers}");
-        Problem::new(Origin::File(path.clone()), "myid", message)
+        Problem::without_key(Origin::File(path.clone()), message)
     };
     let text = source::read_text(&path).map_err(|error| problem(format!("cannot be read: {error}")))?;
     let number = text.trim().lines().next().unwrap_or_default().trim();
