@@ -4,3 +4,8 @@
 pub mod admin {
     tonic::include_proto!("zabra.admin.v1");
 }
+
+/// What members say to each other.
+pub mod peer {
+    tonic::include_proto!("zabra.peer.v1");
+}

@@ -1,0 +1,281 @@
+//! The leader: it brings a quorum to its history, then orders, replicates and commits entries.
+
+mod feed;
+mod learners;
+mod proposals;
+mod reseat;
+mod rounds;
+
+use std::{collections::BTreeSet, time::Instant};
+
+use bytes::Bytes;
+use zabra_base::{BatchKind, Epoch, Epochs, MyId, Roster, WallTime, Zxid};
+
+use crate::{
+    Heartbeat, Identity, LeaderStatus, LinkId, Output, Signal, ToLeader, ToLearner, context::Context,
+    disk::Ticket, looking::Cause,
+};
+use learners::Learners;
+use proposals::{CounterEnded, Proposals};
+use reseat::Step;
+use rounds::{Asker, Rounds};
+
+pub use proposals::propose;
+
+#[derive(Debug)]
+pub struct Leading {
+    pub epoch: Epoch,
+    pub learners: Learners,
+    since: Instant,
+    /// The end of the history that this leader was elected with.
+    inherited: Zxid,
+    /// The write of this leader's own epoch, until a quorum has its history.
+    establishing: Option<Ticket>,
+    proposals: Proposals,
+    rounds: Rounds,
+    next_heartbeat: Instant,
+    /// Whether a vote may have to move. It spares most passes the search for a step.
+    review_seats: bool,
+    handover: Option<Handover>,
+}
+
+#[derive(Debug)]
+struct Handover {
+    successor: Option<MyId>,
+    since: Instant,
+}
+
+impl From<CounterEnded> for Cause {
+    fn from(CounterEnded: CounterEnded) -> Self {
+        Self::default()
+    }
+}
+
+impl Leading {
+    pub fn new(cx: &mut Context, epoch: Epoch) -> Self {
+        cx.notices.clear();
+        cx.save_epochs(Epochs { accepted: epoch, current: epoch });
+        Self {
+            epoch,
+            learners: Learners::new(cx),
+            since: cx.now,
+            inherited: cx.log.last(),
+            establishing: Some(cx.disk.ticket()),
+            proposals: Proposals::default(),
+            rounds: Rounds::default(),
+            next_heartbeat: cx.now,
+            review_seats: true,
+            handover: None,
+        }
+    }
+
+    pub fn is_established(&self) -> bool {
+        self.establishing.is_none()
+    }
+
+    pub fn on_signal(&mut self, cx: &mut Context, from: Identity, signal: &Signal) -> Result<(), Cause> {
+        match signal {
+            Signal::HeartbeatAck { epoch, round } if *epoch == self.epoch => {
+                self.rounds.on_ack(cx, from, *round)
+            }
+            // It promised a later epoch to a candidate that failed, and can follow only after an election.
+            Signal::Notice(notice) if notice.accepted > self.epoch && self.wants(cx, from) => {
+                return Err(Cause::default());
+            }
+            Signal::Notice(_) | Signal::Blank { .. } => cx.signal(from.id, self.heartbeat(cx)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn on_message(&mut self, cx: &mut Context, link: LinkId, message: ToLeader) {
+        let Some(feed) = self.learners.heard_on(cx, link) else { return };
+        match message {
+            ToLeader::Ack { durable, synced } => {
+                self.review_seats |= synced && !feed.is_synced();
+                feed.on_ack(cx, durable, synced);
+            }
+            ToLeader::NextChunk { offset } => feed.on_next_chunk(cx, offset),
+            ToLeader::Forward(entries) => {
+                if !self.proposals.push(entries, cx.settings.limits.queue) {
+                    self.learners.close(cx, link);
+                }
+            }
+            ToLeader::Confirm(note) => self.confirm(cx, Some(link), note),
+        }
+    }
+
+    pub fn submit(&mut self, entries: Bytes) {
+        assert!(self.proposals.push(entries, usize::MAX), "a member submits only whole entries");
+    }
+
+    pub fn confirm(&mut self, cx: &mut Context, asker: Asker, note: Bytes) {
+        cx.emit(Output::Note(note));
+        self.rounds.ask(asker);
+    }
+
+    pub fn review_seats(&mut self) {
+        self.review_seats = true;
+    }
+
+    /// Stops proposing until a follower has the whole log, then steps down in its favour. Returns
+    /// false if no such follower is in sight.
+    pub fn hand_over(&mut self, cx: &Context, successor: Option<MyId>) -> bool {
+        let is_possible = self.is_established() && self.successor(cx, successor).is_some();
+        if is_possible && self.handover.is_none() {
+            self.handover = Some(Handover { successor, since: cx.now });
+        }
+        is_possible
+    }
+
+    pub fn is_handing_over(&self) -> bool {
+        self.handover.is_some()
+    }
+
+    pub fn advance(&mut self, cx: &mut Context, time: WallTime) -> Result<(), Cause> {
+        self.check_health(cx)?;
+        self.commit(cx);
+        if self.is_established() && self.handover.is_none() {
+            self.move_seats(cx, time)?;
+            if cx.log.backlog() < cx.settings.limits.backlog {
+                self.proposals.flush(cx, self.epoch, time)?;
+            }
+        }
+        self.learners.advance(cx, self.is_established());
+        self.run_rounds(cx);
+        self.finish_handover(cx)
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.next_heartbeat
+    }
+
+    /// The server list that a quorum of voters read in their zoo.cfg.
+    pub fn listed_by_quorum<'a>(&'a self, cx: &'a Context) -> Option<&'a Roster> {
+        let listed = |voter| match voter == cx.me {
+            true => cx.settings.listed.as_ref(),
+            false => self.learners.synced(voter)?.listed.as_ref(),
+        };
+        let membership = cx.log.membership();
+        membership.voters().filter_map(listed).find(|&list| membership.is_quorum(|v| listed(v) == Some(list)))
+    }
+
+    pub fn status(&self, cx: &Context) -> LeaderStatus {
+        let caught_up = self.caught_up(cx);
+        let seated = cx.log.membership().voters().map(|voter| voter.id);
+        LeaderStatus {
+            settled: !self.is_reseating(cx) && seated.eq(cx.roster.voters()),
+            learners: self.learners.statuses(cx, &caught_up),
+        }
+    }
+
+    pub fn caught_up(&self, cx: &Context) -> BTreeSet<Identity> {
+        self.learners.keeping_up().filter(|&member| self.rounds.hears(cx, member)).chain([cx.me]).collect()
+    }
+
+    pub fn is_reseating(&self, cx: &Context) -> bool {
+        cx.log.is_changing_membership() || self.next_step(cx).is_some()
+    }
+
+    fn wants(&self, cx: &Context, member: Identity) -> bool {
+        cx.log.membership().seats(member) || cx.roster.0.contains_key(&member.id)
+    }
+
+    fn check_health(&self, cx: &Context) -> Result<(), Cause> {
+        let limit = cx.timing().stall_limit(self.is_established());
+        let never_established = !self.is_established()
+            && cx.has_passed(self.learners.last_sync_progress().max(self.since), limit);
+        if never_established || cx.disk.is_stuck(limit, cx.now) || !self.rounds.has_quorum(cx, self.since) {
+            return Err(Cause::default());
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, cx: &mut Context) {
+        let own = self.establishing.is_none_or(|ticket| cx.disk.has_done(ticket)).then(|| cx.log.durable());
+        let held =
+            |voter| if voter == cx.me { own } else { self.learners.synced(voter).map(|feed| feed.acked) };
+        // A synced member has the whole inherited history, so the first mark commits all of that.
+        if let Some(mark) = cx.log.membership().quorum_mark(held).filter(|_| own.is_some()) {
+            self.review_seats |= cx.log.is_changing_membership();
+            self.establishing = None;
+            cx.log.commit(mark);
+        }
+    }
+
+    fn next_step(&self, cx: &Context) -> Option<Step> {
+        reseat::next_step(cx.log.membership(), &cx.roster, cx.me, &self.caught_up(cx))
+    }
+
+    fn move_seats(&mut self, cx: &mut Context, time: WallTime) -> Result<(), CounterEnded> {
+        // The roster is current only once the inherited history is applied.
+        if !self.review_seats || cx.log.is_changing_membership() || cx.log.delivered() < self.inherited {
+            return Ok(());
+        }
+        self.review_seats = false;
+        match self.next_step(cx) {
+            Some(Step::Change(next)) => {
+                propose(cx, self.epoch, time, BatchKind::Membership, next.encode(), 1)?
+            }
+            Some(Step::HandOver) => drop(self.hand_over(cx, None)),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn heartbeat(&self, cx: &Context) -> Signal {
+        Signal::Heartbeat(Heartbeat {
+            epoch: self.epoch,
+            round: self.rounds.current(),
+            witnessed: cx.witnessed.clone(),
+            caught_up: self.caught_up(cx).iter().map(|member| member.id).collect(),
+            reseating: self.is_reseating(cx),
+        })
+    }
+
+    fn run_rounds(&mut self, cx: &mut Context) {
+        // A confirmation covers all that was submitted before it, so that must have its zxids.
+        let proposed = (self.is_established() && self.proposals.is_empty()).then(|| cx.log.last());
+        let is_due = cx.now >= self.next_heartbeat;
+        if is_due || (self.rounds.is_wanted() && proposed.is_some()) {
+            self.rounds.begin(proposed);
+            let mut recipients: BTreeSet<_> = cx.log.membership().voters().map(|voter| voter.id).collect();
+            if is_due {
+                self.next_heartbeat = cx.now + cx.timing().heartbeat();
+                self.review_seats = true;
+                self.learners.take_stock(cx);
+                recipients.extend(cx.roster.0.keys().copied().chain(self.learners.ids()));
+            }
+            recipients.remove(&cx.me.id);
+            cx.signal_all(recipients, &self.heartbeat(cx));
+        }
+        for (asker, zxid) in self.rounds.take_confirmed(cx) {
+            cx.emit(match asker {
+                Some(link) => Output::ToLearner(link, ToLearner::Confirmed(zxid)),
+                None => Output::Confirmed(zxid),
+            });
+        }
+    }
+
+    /// The follower to hand over to, with what it has acknowledged.
+    fn successor(&self, cx: &Context, named: Option<MyId>) -> Option<(MyId, Zxid)> {
+        let followers = cx.log.membership().voters().filter(|&voter| self.rounds.hears(cx, voter));
+        followers
+            .filter(|voter| named.is_none_or(|id| id == voter.id))
+            .filter_map(|voter| Some((voter.id, self.learners.synced(voter)?.acked)))
+            .max_by_key(|&(id, acked)| (cx.roster.is_voter(id), acked, id))
+    }
+
+    fn finish_handover(&mut self, cx: &mut Context) -> Result<(), Cause> {
+        let Some(handover) = &self.handover else { return Ok(()) };
+        match self.successor(cx, handover.successor) {
+            Some((successor, acked)) if acked == cx.log.last() && cx.log.committed() == acked => {
+                self.learners.send_all(cx, &ToLearner::Abdicate { successor });
+                return Err(Cause { lost_leader: None, heir: Some(successor) });
+            }
+            Some(_) if !cx.has_passed(handover.since, cx.timing().election_timeout) => {}
+            _ => self.handover = None,
+        }
+        Ok(())
+    }
+}

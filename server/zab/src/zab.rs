@@ -1,0 +1,405 @@
+//! One member's state machine: it hands each input to the current state, and moves between states.
+
+use std::time::Instant;
+
+use bytes::Bytes;
+use zabra_base::{
+    Batch, BatchKind, Charter, DiskId, EnsembleId, Epoch, Epochs, MyId, Roster, Server, WallTime,
+};
+
+use crate::{
+    Envelope, Heartbeat, Identity, Input, Log, Membership, Output, Phase, Problem, Route, Seat, Settings,
+    Signal, Status, ToLeader, Witnessed,
+    context::{Context, Heard, founders},
+    following::Following,
+    founding::{self, Blank},
+    leading::{self, Leading},
+    looking::{Cause, Looking},
+};
+
+/// Forced recovery skips this many epochs, to pass any that the lost members showed to clients.
+const RECOVERY_EPOCH_GAP: u32 = 1024;
+
+/// What the disk held at start-up.
+#[derive(Debug)]
+pub struct Stored {
+    pub disk: DiskId,
+    pub charter: Option<Charter>,
+    pub epochs: Epochs,
+    pub log: Log,
+}
+
+/// The member is not in a state to do what was asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Declined(pub &'static str);
+
+#[derive(Debug)]
+pub struct Zab {
+    cx: Context,
+    state: State,
+    /// A leader that this member could not sync with is left alone until then.
+    shunned: Option<(MyId, Epoch, Instant)>,
+}
+
+#[derive(Debug)]
+enum State {
+    Blank(Blank),
+    Looking(Looking),
+    Following(Following),
+    Leading(Leading),
+    /// The disk's promises are void, so nothing more may be said in its name.
+    RolledBack,
+}
+
+impl Zab {
+    pub fn new(settings: Settings, stored: Stored, now: Instant) -> Self {
+        let mut cx = Context::new(settings, stored, now);
+        Self { state: leaderless(&mut cx, Cause::default()), cx, shunned: None }
+    }
+
+    pub fn handle(&mut self, input: Input, now: Instant) {
+        let cx = &mut self.cx;
+        cx.now = now;
+        match (input, &mut self.state) {
+            (Input::Signal(envelope, signal), _) => self.on_signal(envelope, signal),
+            (Input::Written(writes), _) => {
+                if let Some(durable) = cx.disk.complete(writes, now) {
+                    cx.log.mark_durable(durable);
+                }
+            }
+            (Input::SnapshotInstalled(zxid, membership), _) => cx.log = Log::after_snapshot(zxid, membership),
+            (Input::LinkAccepted(link, hello), State::Leading(leading))
+                if hello.epoch == leading.epoch && is_for(cx, &hello.envelope) =>
+            {
+                leading.learners.accept(cx, link, hello);
+            }
+            (Input::LinkAccepted(link, _), _) => cx.emit(Output::Close(link)),
+            (Input::FromLearner(link, message), State::Leading(leading)) => {
+                leading.on_message(cx, link, message)
+            }
+            (Input::Read(link, result), State::Leading(leading)) => {
+                leading.learners.on_read(cx, link, result)
+            }
+            (Input::LinkClosed(link), State::Leading(leading)) => leading.learners.forget(link),
+            (Input::FromLeader(link, message), State::Following(following)) => {
+                if let Err(cause) = following.on_message(cx, link, message) {
+                    self.look(cause);
+                }
+            }
+            (Input::LinkClosed(link), State::Following(following)) if following.link() == Some(link) => {
+                let cause = following.lost();
+                self.look(cause);
+            }
+            _ => {}
+        }
+    }
+
+    /// Does all that the inputs so far and the time call for. Call it after each run of inputs, after
+    /// applying batches, and by [`Self::deadline`].
+    pub fn advance(&mut self, now: Instant, time: WallTime) {
+        self.cx.now = now;
+        loop {
+            let cx = &mut self.cx;
+            let outcome = match &mut self.state {
+                State::Blank(blank) => {
+                    if cx.charter.is_none() {
+                        blank.advance(cx);
+                    }
+                    if cx.charter.is_some() { Err(Cause::default()) } else { Ok(()) }
+                }
+                State::Looking(looking) => match looking.advance(cx) {
+                    Some(epoch) => {
+                        self.state = State::Leading(Leading::new(cx, epoch));
+                        continue;
+                    }
+                    None => Ok(()),
+                },
+                State::Following(following) => following.advance(cx),
+                State::Leading(leading) => leading.advance(cx, time),
+                State::RolledBack => Ok(()),
+            };
+            match outcome {
+                Ok(()) => break,
+                Err(cause) => self.look(cause),
+            }
+        }
+        if self.route().is_some() {
+            self.cx.problem = None;
+        }
+        self.cx.log.trim(self.cx.settings.limits.cache);
+    }
+
+    pub fn deadline(&self) -> Instant {
+        match &self.state {
+            State::Blank(blank) => blank.deadline(),
+            State::Looking(_) | State::RolledBack => Looking::deadline(&self.cx),
+            State::Following(following) => following.deadline(),
+            State::Leading(leading) => leading.deadline(),
+        }
+    }
+
+    pub fn poll_output(&mut self) -> Option<Output> {
+        self.cx.outputs.pop_front()
+    }
+
+    pub fn next_committed(&mut self) -> Option<Batch> {
+        self.cx.log.next_committed()
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.cx.log
+    }
+
+    /// Present while entries can be submitted.
+    pub fn route(&self) -> Option<Route> {
+        match &self.state {
+            State::Following(following) => following.route(),
+            State::Leading(leading) if leading.is_established() => Some(Route::Leading(leading.epoch)),
+            _ => None,
+        }
+    }
+
+    /// Sends one or more [`zabra_base::Entries`] toward the log. They keep their order, and are lost
+    /// only if the route changes.
+    pub fn submit(&mut self, entries: Bytes) {
+        match &mut self.state {
+            State::Following(following) => following.send(&mut self.cx, ToLeader::Forward(entries)),
+            State::Leading(leading) => leading.submit(entries),
+            _ => {}
+        }
+    }
+
+    /// Gives the leader a note, and has it prove with a quorum that it still led after receiving it.
+    /// The answer is a zxid that covers all it had been given by then. Ask again only once that has
+    /// come or the route has changed.
+    pub fn confirm(&mut self, note: Bytes) {
+        match &mut self.state {
+            State::Following(following) => following.send(&mut self.cx, ToLeader::Confirm(note)),
+            State::Leading(leading) => leading.confirm(&mut self.cx, None, note),
+            _ => {}
+        }
+    }
+
+    /// Sets the wanted members. Call it as soon as an applied batch changes them.
+    pub fn set_roster(&mut self, roster: Roster) {
+        self.cx.roster = roster;
+        if let State::Leading(leading) = &mut self.state {
+            leading.review_seats();
+        }
+    }
+
+    /// On the leader: the server list that a quorum of voters read in their zoo.cfg.
+    pub fn listed_by_quorum(&self) -> Option<&Roster> {
+        let State::Leading(leading) = &self.state else { return None };
+        leading.listed_by_quorum(&self.cx)
+    }
+
+    /// Founds an ensemble on the caller's word that these disks are new.
+    pub fn found(&mut self, membership: &Membership) -> Result<EnsembleId, Declined> {
+        match &self.cx.charter {
+            Some(charter) if founders(charter) == *membership => Ok(charter.ensemble),
+            Some(_) => Err(Declined("this member already belongs to an ensemble")),
+            None if membership.voters().next() != Some(self.cx.me) => {
+                Err(Declined("the permit's lowest myid is not this member with these disks"))
+            }
+            None if matches!(self.state, State::Following(_)) => {
+                Err(Declined("this member is joining a leader"))
+            }
+            None => Ok(founding::found(&mut self.cx, membership)),
+        }
+    }
+
+    pub fn hand_over(&mut self, successor: Option<MyId>) -> Result<(), Declined> {
+        let State::Leading(leading) = &mut self.state else {
+            return Err(Declined("this member does not lead"));
+        };
+        let started = leading.hand_over(&self.cx, successor);
+        started.then_some(()).ok_or(Declined("no such voter is following"))
+    }
+
+    pub fn is_handing_over(&self) -> bool {
+        matches!(&self.state, State::Leading(leading) if leading.is_handing_over())
+    }
+
+    /// The process is ending: hand over if possible, and stand in no more elections.
+    pub fn retire(&mut self) {
+        self.cx.stopping = true;
+        // Without a successor there is nothing to do but to stop.
+        let _ = self.hand_over(None);
+    }
+
+    /// Makes this member the only voter of a new ensemble that has its history.
+    pub fn force_recovery(&mut self, server: Server, time: WallTime) -> Result<EnsembleId, Declined> {
+        let cx = &mut self.cx;
+        if !matches!(self.state, State::Looking(_)) || !cx.disk.is_drained() {
+            return Err(Declined("this member has a leader, or is electing one"));
+        }
+        let epoch = Epoch(cx.epochs.accepted.0.saturating_add(RECOVERY_EPOCH_GAP)).next();
+        let epoch = epoch
+            .filter(|_| cx.log.last() > Default::default())
+            .ok_or(Declined("this member has no data"))?;
+        let alone = Membership([(cx.me.id, Seat { disk: cx.me.disk, server })].into());
+        // The new id comes first: under the old one, former members would take this history for theirs.
+        let ensemble = founding::found(cx, &alone);
+        cx.save_epochs(Epochs { accepted: epoch, current: epoch });
+        leading::propose(cx, epoch, time, BatchKind::Membership, alone.encode(), 1)
+            .map_err(|_| Declined("the epoch has no zxids"))?;
+        cx.notices.clear();
+        self.look(Cause::default());
+        Ok(ensemble)
+    }
+
+    pub fn status(&self) -> Status {
+        let cx = &self.cx;
+        let mut status = Status {
+            me: cx.me,
+            ensemble: cx.ensemble(),
+            phase: Phase::Syncing,
+            leader: None,
+            epoch: cx.epochs.current,
+            logged: cx.log.durable(),
+            membership: cx.log.membership().clone(),
+            caught_up: Default::default(),
+            reseating: false,
+            leading: None,
+            problem: cx.problem,
+        };
+        match &self.state {
+            State::Blank(_) | State::RolledBack => status.phase = Phase::Blank,
+            State::Looking(_) => status.phase = Phase::Looking,
+            State::Following(following) => {
+                status.leader = Some(following.leader);
+                (status.caught_up, status.reseating) = (following.caught_up.clone(), following.reseating);
+                if following.route().is_some() {
+                    status.phase =
+                        if status.membership.seats(cx.me) { Phase::Following } else { Phase::Observing };
+                }
+            }
+            State::Leading(leading) => {
+                status.leader = Some(cx.me.id);
+                status.caught_up = leading.caught_up(cx).iter().map(|member| member.id).collect();
+                status.reseating = leading.is_reseating(cx);
+                if leading.is_established() {
+                    (status.phase, status.leading) = (Phase::Leading, Some(leading.status(cx)));
+                }
+            }
+        }
+        status
+    }
+
+    fn on_signal(&mut self, envelope: Envelope, signal: Signal) {
+        let (cx, from) = (&mut self.cx, envelope.from);
+        if let (Some(ours), Some(theirs)) = (cx.ensemble(), envelope.ensemble)
+            && ours != theirs
+            && envelope.to == cx.me.id
+        {
+            cx.problem = Some(Problem::ForeignEnsemble { peer: from.id, theirs, ours });
+        }
+        if !is_for(cx, &envelope) || from.id == cx.me.id || matches!(self.state, State::RolledBack) {
+            return;
+        }
+        if let Signal::Notice(crate::Notice { witnessed, .. })
+        | Signal::Heartbeat(Heartbeat { witnessed, .. }) = &signal
+            && !self.take_testimony(from.id, witnessed)
+        {
+            return;
+        }
+        self.note_signal(from, &signal);
+        let cx = &mut self.cx;
+        match (signal, &mut self.state) {
+            (Signal::Heartbeat(heartbeat), _) => self.on_heartbeat(from.id, heartbeat),
+            (signal, State::Blank(blank)) => blank.on_signal(cx, from, signal),
+            (signal, State::Looking(looking)) => looking.on_signal(from, &signal),
+            (signal, State::Leading(leading)) => {
+                if let Err(cause) = leading.on_signal(cx, from, &signal) {
+                    self.look(cause);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// What any member of an ensemble does with a signal, whatever its state.
+    fn note_signal(&mut self, from: Identity, signal: &Signal) {
+        let cx = &mut self.cx;
+        match (signal, &cx.charter) {
+            (Signal::Notice(notice), Some(_)) => {
+                cx.notices.insert(from.id, Heard { from, at: cx.now, said: notice.clone() });
+            }
+            (Signal::Heartbeat(_) | Signal::HeartbeatAck { .. }, _) => drop(cx.notices.remove(&from.id)),
+            (Signal::Blank { .. }, Some(charter))
+                if founders(charter).seats(from) && cx.disk.is_drained() =>
+            {
+                cx.signal(from.id, Signal::Charter(charter.clone()));
+                if let State::Looking(looking) = &mut self.state {
+                    looking.repeat_notice();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns false if a peer saw this disk acknowledge more than it now holds.
+    fn take_testimony(&mut self, witness: MyId, witnessed: &Witnessed) -> bool {
+        match witnessed.get(&self.cx.me.disk) {
+            Some(&acknowledged) if acknowledged > self.cx.log.last() => {
+                self.enter(State::RolledBack);
+                self.cx.emit(Output::RolledBack { witness, acknowledged });
+                false
+            }
+            _ => {
+                self.cx.witness(witnessed);
+                true
+            }
+        }
+    }
+
+    fn on_heartbeat(&mut self, leader: MyId, heartbeat: Heartbeat) {
+        let (cx, epoch) = (&mut self.cx, heartbeat.epoch);
+        let is_shunned =
+            self.shunned.is_some_and(|(id, of, until)| (id, of) == (leader, epoch) && cx.now < until);
+        let is_news = match &self.state {
+            State::Following(following) => epoch > following.epoch,
+            State::Leading(leading) => epoch > leading.epoch,
+            _ => epoch >= cx.epochs.accepted && !is_shunned,
+        };
+        if is_news {
+            let following = Following::new(cx, leader, epoch);
+            self.enter(State::Following(following));
+        }
+        if let State::Following(following) = &mut self.state
+            && (following.leader, following.epoch) == (leader, epoch)
+        {
+            following.on_heartbeat(&mut self.cx, heartbeat);
+        }
+    }
+
+    fn look(&mut self, cause: Cause) {
+        if let State::Following(following) = &self.state
+            && following.route().is_none()
+        {
+            self.shunned =
+                Some((following.leader, following.epoch, self.cx.now + self.cx.timing().heartbeat()));
+        }
+        let next = leaderless(&mut self.cx, cause);
+        self.enter(next);
+    }
+
+    fn enter(&mut self, next: State) {
+        match std::mem::replace(&mut self.state, next) {
+            State::Following(following) => self.cx.outputs.extend(following.link().map(Output::Close)),
+            State::Leading(leading) => leading.learners.close_all(&mut self.cx),
+            _ => {}
+        }
+    }
+}
+
+fn leaderless(cx: &mut Context, cause: Cause) -> State {
+    if cx.charter.is_some() { State::Looking(Looking::new(cx, cause)) } else { State::Blank(Blank::new(cx)) }
+}
+
+/// Whether a message is meant for this member, and comes from its ensemble or from none.
+fn is_for(cx: &Context, envelope: &Envelope) -> bool {
+    let is_foreign = cx.ensemble().zip(envelope.ensemble).is_some_and(|(ours, theirs)| ours != theirs);
+    envelope.to == cx.me.id && !is_foreign
+}
