@@ -33,10 +33,15 @@ pub struct Batch {
 impl Batch {
     /// The entries for the tree, each with its zxid.
     pub fn entries(&self) -> impl Iterator<Item = (Zxid, &[u8])> {
-        let epoch = self.last.epoch();
-        let before = if self.prev.epoch() == epoch { self.prev.counter() } else { 0 };
+        let (epoch, before) = (self.last.epoch(), self.last.counter() - self.entries_len());
         let payload: &[u8] = if self.kind == BatchKind::Entries { &self.payload } else { &[] };
         (before..self.last.counter()).map(move |n| Zxid::new(epoch, n + 1)).zip(EntryIter::new(payload))
+    }
+
+    /// How many zxids the batch takes.
+    pub fn entries_len(&self) -> u32 {
+        let before = if self.prev.epoch() == self.last.epoch() { self.prev.counter() } else { 0 };
+        self.last.counter().saturating_sub(before)
     }
 
     /// The memory that the batch holds, for bounding queues.
@@ -50,6 +55,10 @@ impl Batch {
 pub struct Entries(Vec<u8>);
 
 impl Entries {
+    pub fn reserve(&mut self, bytes: usize) {
+        self.0.reserve(bytes);
+    }
+
     /// Adds the entry that `write` appends to the buffer.
     pub fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.0.len();

@@ -1,6 +1,6 @@
 //! The list of servers, in the syntax of zoo.cfg, `reconfig` and `/zookeeper/config`.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, net::IpAddr, str::FromStr};
 
 use crate::MyId;
 
@@ -82,6 +82,11 @@ impl fmt::Display for Roster {
 }
 
 impl Server {
+    /// Whether the host is 0.0.0.0 or `::`. In a container, a member's own line often is.
+    pub fn has_wildcard_host(&self) -> bool {
+        self.host.parse().is_ok_and(|ip: IpAddr| ip.is_unspecified())
+    }
+
     pub fn quorum_endpoint(&self) -> Endpoint {
         Endpoint { host: self.host.clone(), port: self.quorum_port }
     }

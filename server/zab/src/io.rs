@@ -1,9 +1,9 @@
 //! The boundary between the state machine and its driver.
 
 use bytes::Bytes;
-use zabra_base::{Batch, Charter, Epochs, MyId, Zxid};
+use zabra_base::{Batch, Charter, Epochs, Zxid};
 
-use crate::{Envelope, Hello, Membership, Signal, SnapshotChunk, ToLeader, ToLearner};
+use crate::{Checkpoint, Envelope, Hello, Identity, Membership, Signal, SnapshotChunk, ToLeader, ToLearner};
 
 /// Names a link at one of its ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,12 +43,10 @@ pub enum Output {
     Note(Bytes),
     /// The answer to this member's [`crate::Zab::confirm`].
     Confirmed(Zxid),
-    /// The disk lacks entries that it once acknowledged. Its promises are void, so the member must
-    /// start again as an empty one.
-    RolledBack {
-        witness: MyId,
-        acknowledged: Zxid,
-    },
+    Checkpoint(Identity, Checkpoint),
+    /// The disk cannot be trusted, and a leader is there to refill it. The member must start again
+    /// as an empty one, with a new disk id.
+    Discard,
 }
 
 /// The driver performs these in order.

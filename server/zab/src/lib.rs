@@ -29,8 +29,8 @@ pub use io::{DiskRead, DiskWrite, Input, LinkId, Output, ReadResult};
 pub use log::Log;
 pub use membership::{Identity, Membership, Seat};
 pub use message::{
-    Backing, Envelope, Heartbeat, Hello, History, Notice, Refusal, Signal, SnapshotChunk, ToLeader,
-    ToLearner, Witnessed,
+    Backing, Checkpoint, Envelope, Heartbeat, Hello, History, Notice, Refusal, Signal, SnapshotChunk,
+    ToLeader, ToLearner, Witnessed,
 };
 pub use settings::{Limits, Settings, Timing};
 pub use status::{LeaderStatus, LearnerStatus, Phase, Problem, Route, Status};

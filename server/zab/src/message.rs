@@ -41,6 +41,14 @@ pub enum Signal {
         epoch: Epoch,
         round: u64,
     },
+    Checkpoint(Checkpoint),
+}
+
+/// The digest of a member's state at a zxid, for others to compare with their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Checkpoint {
+    pub zxid: Zxid,
+    pub digest: u64,
 }
 
 /// How recent a log is. Of any quorum, the greatest holds every committed entry.
@@ -82,8 +90,6 @@ pub struct Heartbeat {
     pub round: u64,
     pub witnessed: Witnessed,
     pub caught_up: BTreeSet<MyId>,
-    /// The leader is moving a vote.
-    pub reseating: bool,
 }
 
 /// The first message on a link.

@@ -34,8 +34,6 @@ pub struct Status {
     pub membership: Membership,
     /// The members that keep up with the leader, itself included, as it last said.
     pub caught_up: BTreeSet<MyId>,
-    /// The leader is moving a vote, as it last said.
-    pub reseating: bool,
     pub leading: Option<LeaderStatus>,
     pub problem: Option<Problem>,
 }
@@ -63,6 +61,8 @@ pub enum Problem {
     DuplicateMyId(MyId),
     Diverged { leader: MyId },
     ListsDiffer { peer: MyId },
+    RolledBack { witness: MyId, acknowledged: Zxid },
+    Contradicted(Zxid),
 }
 
 impl fmt::Display for Problem {
@@ -80,6 +80,16 @@ impl fmt::Display for Problem {
                 f,
                 "this member holds committed writes that leader {leader} lacks; the data is kept, and the \
                  member can join once its directories are emptied"
+            ),
+            Self::RolledBack { witness, acknowledged } => write!(
+                f,
+                "member {witness} saw this member acknowledge {acknowledged}, which its disk no longer holds; \
+                 it does not vote until a leader has refilled it"
+            ),
+            Self::Contradicted(zxid) => write!(
+                f,
+                "a quorum has other data than this member at {zxid}; it does not vote until a leader has \
+                 refilled it"
             ),
             Self::ListsDiffer { peer } => {
                 write!(f, "member {peer} lists other voters; a new ensemble needs one list on all of them")

@@ -8,8 +8,8 @@ use zabra_base::{
 };
 
 use crate::{
-    Envelope, Heartbeat, Identity, Input, Log, Membership, Output, Phase, Problem, Route, Seat, Settings,
-    Signal, Status, ToLeader, Witnessed,
+    Checkpoint, Envelope, Heartbeat, Identity, Input, Log, Membership, Output, Phase, Problem, Route, Seat,
+    Settings, Signal, Status, ToLeader, Witnessed,
     context::{Context, Heard, founders},
     following::Following,
     founding::{self, Blank},
@@ -39,6 +39,7 @@ pub struct Zab {
     state: State,
     /// A leader that this member could not sync with is left alone until then.
     shunned: Option<(MyId, Epoch, Instant)>,
+    is_prompted: bool,
 }
 
 #[derive(Debug)]
@@ -47,14 +48,17 @@ enum State {
     Looking(Looking),
     Following(Following),
     Leading(Leading),
-    /// The disk's promises are void, so nothing more may be said in its name.
-    RolledBack,
+    /// The disk cannot be trusted, so nothing more may be said in its name. Its data stays until
+    /// there is a leader: if every voter is in this state, it is all that is left.
+    Void {
+        discarding: bool,
+    },
 }
 
 impl Zab {
     pub fn new(settings: Settings, stored: Stored, now: Instant) -> Self {
         let mut cx = Context::new(settings, stored, now);
-        Self { state: leaderless(&mut cx, Cause::default()), cx, shunned: None }
+        Self { state: leaderless(&mut cx, Cause::default()), cx, shunned: None, is_prompted: false }
     }
 
     pub fn handle(&mut self, input: Input, now: Instant) {
@@ -97,7 +101,7 @@ impl Zab {
     /// Does all that the inputs so far and the time call for. Call it after each run of inputs, after
     /// applying batches, and by [`Self::deadline`].
     pub fn advance(&mut self, now: Instant, time: WallTime) {
-        self.cx.now = now;
+        (self.cx.now, self.is_prompted) = (now, false);
         loop {
             let cx = &mut self.cx;
             let outcome = match &mut self.state {
@@ -116,7 +120,7 @@ impl Zab {
                 },
                 State::Following(following) => following.advance(cx),
                 State::Leading(leading) => leading.advance(cx, time),
-                State::RolledBack => Ok(()),
+                State::Void { .. } => Ok(()),
             };
             match outcome {
                 Ok(()) => break,
@@ -132,10 +136,15 @@ impl Zab {
     pub fn deadline(&self) -> Instant {
         match &self.state {
             State::Blank(blank) => blank.deadline(),
-            State::Looking(_) | State::RolledBack => Looking::deadline(&self.cx),
+            State::Looking(_) | State::Void { .. } => Looking::deadline(&self.cx),
             State::Following(following) => following.deadline(),
             State::Leading(leading) => leading.deadline(),
         }
+    }
+
+    /// Whether there are outputs, or something has been asked for since [`Self::advance`].
+    pub fn has_work(&self) -> bool {
+        self.is_prompted || !self.cx.outputs.is_empty()
     }
 
     pub fn poll_output(&mut self) -> Option<Output> {
@@ -143,7 +152,9 @@ impl Zab {
     }
 
     pub fn next_committed(&mut self) -> Option<Batch> {
-        self.cx.log.next_committed()
+        // Applying makes room for proposals that were held back.
+        let was_full = self.cx.log.backlog() >= self.cx.settings.limits.backlog;
+        self.cx.log.next_committed().inspect(|_| self.is_prompted |= was_full)
     }
 
     pub fn log(&self) -> &Log {
@@ -162,6 +173,7 @@ impl Zab {
     /// Sends one or more [`zabra_base::Entries`] toward the log. They keep their order, and are lost
     /// only if the route changes.
     pub fn submit(&mut self, entries: Bytes) {
+        self.is_prompted = true;
         match &mut self.state {
             State::Following(following) => following.send(&mut self.cx, ToLeader::Forward(entries)),
             State::Leading(leading) => leading.submit(entries),
@@ -182,16 +194,33 @@ impl Zab {
 
     /// Sets the wanted members. Call it as soon as an applied batch changes them.
     pub fn set_roster(&mut self, roster: Roster) {
-        self.cx.roster = roster;
+        (self.cx.roster, self.is_prompted) = (roster, true);
         if let State::Leading(leading) = &mut self.state {
             leading.review_seats();
         }
     }
 
-    /// On the leader: the server list that a quorum of voters read in their zoo.cfg.
-    pub fn listed_by_quorum(&self) -> Option<&Roster> {
+    /// On the leader: the server list that a quorum of voters read in their zoo.cfg, or its own if
+    /// there is no roster yet.
+    pub fn listed(&self) -> Option<Roster> {
         let State::Leading(leading) = &self.state else { return None };
-        leading.listed_by_quorum(&self.cx)
+        leading.listed(&self.cx)
+    }
+
+    /// Tells the other members this one's digest, if it is a voter.
+    pub fn announce(&mut self, checkpoint: Checkpoint) {
+        if self.route().is_some() && self.cx.log.membership().seats(self.cx.me) {
+            let others: Vec<_> = self.cx.roster.0.keys().copied().filter(|&id| id != self.cx.me.id).collect();
+            self.cx.signal_all(others, &Signal::Checkpoint(checkpoint));
+        }
+    }
+
+    /// Takes this member out of the ensemble until a leader has refilled it.
+    pub fn distrust(&mut self, problem: Problem) {
+        if !matches!(self.state, State::Void { .. }) {
+            self.cx.problem = Some(problem);
+            self.enter(State::Void { discarding: false });
+        }
     }
 
     /// Founds an ensemble on the caller's word that these disks are new.
@@ -231,7 +260,9 @@ impl Zab {
     /// Makes this member the only voter of a new ensemble that has its history.
     pub fn force_recovery(&mut self, server: Server, time: WallTime) -> Result<EnsembleId, Declined> {
         let cx = &mut self.cx;
-        if !matches!(self.state, State::Looking(_)) || !cx.disk.is_drained() {
+        if !matches!(self.state, State::Looking(_) | State::Void { discarding: false })
+            || !cx.disk.is_drained()
+        {
             return Err(Declined("this member has a leader, or is electing one"));
         }
         let epoch = Epoch(cx.epochs.accepted.0.saturating_add(RECOVERY_EPOCH_GAP)).next();
@@ -245,8 +276,20 @@ impl Zab {
         leading::propose(cx, epoch, time, BatchKind::Membership, alone.encode(), 1)
             .map_err(|_| Declined("the epoch has no zxids"))?;
         cx.notices.clear();
+        cx.witnessed.clear();
         self.look(Cause::default());
         Ok(ensemble)
+    }
+
+    pub fn phase(&self) -> Phase {
+        match (&self.state, self.route()) {
+            (State::Blank(_) | State::Void { .. }, _) => Phase::Blank,
+            (State::Looking(_), _) => Phase::Looking,
+            (_, None) => Phase::Syncing,
+            (_, Some(Route::Leading(_))) => Phase::Leading,
+            _ if self.cx.log.membership().seats(self.cx.me) => Phase::Following,
+            _ => Phase::Observing,
+        }
     }
 
     pub fn status(&self) -> Status {
@@ -254,34 +297,25 @@ impl Zab {
         let mut status = Status {
             me: cx.me,
             ensemble: cx.ensemble(),
-            phase: Phase::Syncing,
+            phase: self.phase(),
             leader: None,
             epoch: cx.epochs.current,
             logged: cx.log.durable(),
             membership: cx.log.membership().clone(),
             caught_up: Default::default(),
-            reseating: false,
             leading: None,
             problem: cx.problem,
         };
         match &self.state {
-            State::Blank(_) | State::RolledBack => status.phase = Phase::Blank,
-            State::Looking(_) => status.phase = Phase::Looking,
+            State::Blank(_) | State::Void { .. } | State::Looking(_) => {}
             State::Following(following) => {
                 status.leader = Some(following.leader);
-                (status.caught_up, status.reseating) = (following.caught_up.clone(), following.reseating);
-                if following.route().is_some() {
-                    status.phase =
-                        if status.membership.seats(cx.me) { Phase::Following } else { Phase::Observing };
-                }
+                status.caught_up = following.caught_up.clone();
             }
             State::Leading(leading) => {
                 status.leader = Some(cx.me.id);
                 status.caught_up = leading.caught_up(cx).iter().map(|member| member.id).collect();
-                status.reseating = leading.is_reseating(cx);
-                if leading.is_established() {
-                    (status.phase, status.leading) = (Phase::Leading, Some(leading.status(cx)));
-                }
+                status.leading = leading.is_established().then(|| leading.status(cx));
             }
         }
         status
@@ -295,7 +329,13 @@ impl Zab {
         {
             cx.problem = Some(Problem::ForeignEnsemble { peer: from.id, theirs, ours });
         }
-        if !is_for(cx, &envelope) || from.id == cx.me.id || matches!(self.state, State::RolledBack) {
+        if !is_for(cx, &envelope) || from.id == cx.me.id {
+            return;
+        }
+        if let State::Void { discarding } = &mut self.state {
+            if matches!(signal, Signal::Heartbeat(_)) && !std::mem::replace(discarding, true) {
+                cx.emit(Output::Discard);
+            }
             return;
         }
         if let Signal::Notice(crate::Notice { witnessed, .. })
@@ -308,6 +348,7 @@ impl Zab {
         let cx = &mut self.cx;
         match (signal, &mut self.state) {
             (Signal::Heartbeat(heartbeat), _) => self.on_heartbeat(from.id, heartbeat),
+            (Signal::Checkpoint(checkpoint), _) => cx.emit(Output::Checkpoint(from, checkpoint)),
             (signal, State::Blank(blank)) => blank.on_signal(cx, from, signal),
             (signal, State::Looking(looking)) => looking.on_signal(from, &signal),
             (signal, State::Leading(leading)) => {
@@ -343,8 +384,7 @@ impl Zab {
     fn take_testimony(&mut self, witness: MyId, witnessed: &Witnessed) -> bool {
         match witnessed.get(&self.cx.me.disk) {
             Some(&acknowledged) if acknowledged > self.cx.log.last() => {
-                self.enter(State::RolledBack);
-                self.cx.emit(Output::RolledBack { witness, acknowledged });
+                self.distrust(Problem::RolledBack { witness, acknowledged });
                 false
             }
             _ => {

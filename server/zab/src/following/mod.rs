@@ -16,7 +16,6 @@ pub struct Following {
     pub leader: MyId,
     pub epoch: Epoch,
     pub caught_up: BTreeSet<MyId>,
-    pub reseating: bool,
     /// When the leader counts as gone, unless it is heard again.
     expires: Instant,
     /// Absent until the disk has drained.
@@ -26,7 +25,7 @@ pub struct Following {
 impl Following {
     pub fn new(cx: &mut Context, leader: MyId, epoch: Epoch) -> Self {
         cx.notices.clear();
-        Self { leader, epoch, caught_up: BTreeSet::new(), reseating: false, expires: cx.now, link: None }
+        Self { leader, epoch, caught_up: BTreeSet::new(), expires: cx.now, link: None }
     }
 
     pub fn route(&self) -> Option<Route> {
@@ -45,7 +44,7 @@ impl Following {
     pub fn on_heartbeat(&mut self, cx: &mut Context, heartbeat: Heartbeat) {
         let timeout = cx.timing().election_timeout;
         self.expires = cx.now + timeout + timeout.mul_f64(cx.rng.f64() / 5.0);
-        (self.caught_up, self.reseating) = (heartbeat.caught_up, heartbeat.reseating);
+        self.caught_up = heartbeat.caught_up;
         cx.signal(self.leader, Signal::HeartbeatAck { epoch: self.epoch, round: heartbeat.round });
     }
 

@@ -2,6 +2,7 @@
 
 mod feed;
 mod learners;
+mod listed;
 mod proposals;
 mod reseat;
 mod rounds;
@@ -150,14 +151,12 @@ impl Leading {
         self.next_heartbeat
     }
 
-    /// The server list that a quorum of voters read in their zoo.cfg.
-    pub fn listed_by_quorum<'a>(&'a self, cx: &'a Context) -> Option<&'a Roster> {
-        let listed = |voter| match voter == cx.me {
-            true => cx.settings.listed.as_ref(),
-            false => self.learners.synced(voter)?.listed.as_ref(),
-        };
-        let membership = cx.log.membership();
-        membership.voters().filter_map(listed).find(|&list| membership.is_quorum(|v| listed(v) == Some(list)))
+    pub fn listed(&self, cx: &Context) -> Option<Roster> {
+        let of_learners = cx.log.membership().voters().filter_map(|voter| self.learners.synced(voter));
+        let lists: Vec<_> = of_learners.filter_map(|feed| feed.listed.as_ref()).collect();
+        let own_votes = cx.log.membership().seats(cx.me);
+        let own = cx.settings.listed.as_ref().filter(|_| own_votes);
+        listed::agreed(own, &lists, cx.log.membership().0.len(), cx.roster.0.is_empty())
     }
 
     pub fn status(&self, cx: &Context) -> LeaderStatus {
@@ -173,7 +172,7 @@ impl Leading {
         self.learners.keeping_up().filter(|&member| self.rounds.hears(cx, member)).chain([cx.me]).collect()
     }
 
-    pub fn is_reseating(&self, cx: &Context) -> bool {
+    fn is_reseating(&self, cx: &Context) -> bool {
         cx.log.is_changing_membership() || self.next_step(cx).is_some()
     }
 
@@ -229,7 +228,6 @@ impl Leading {
             round: self.rounds.current(),
             witnessed: cx.witnessed.clone(),
             caught_up: self.caught_up(cx).iter().map(|member| member.id).collect(),
-            reseating: self.is_reseating(cx),
         })
     }
 

@@ -172,8 +172,8 @@ impl Cluster {
             Output::Write(write) => self[id].unwritten.push_back(write),
             Output::Read(link, read) => self.send(id, id, Input::Read(link, self[id].read(read))),
             Output::Confirmed(zxid) => self[id].confirmed.push(zxid),
-            Output::RolledBack { .. } => self[id].rolled_back = true,
-            Output::Note(_) => {}
+            Output::Discard => self[id].discarded = true,
+            Output::Note(_) | Output::Checkpoint(..) => {}
         }
     }
 

@@ -35,7 +35,7 @@ pub struct Machine {
     pub stall_at: fn(&DiskWrite) -> bool,
     /// Every write that became durable.
     pub written: Vec<DiskWrite>,
-    pub rolled_back: bool,
+    pub discarded: bool,
 }
 
 impl Disk {
@@ -61,7 +61,7 @@ impl Machine {
             unwritten: VecDeque::new(),
             stall_at: |_| false,
             written: vec![],
-            rolled_back: false,
+            discarded: false,
         }
     }
 

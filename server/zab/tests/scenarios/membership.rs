@@ -90,7 +90,7 @@ fn a_rolled_back_voter_learns_so_from_a_witness_and_does_not_vote() {
     cluster[2].disk = backup;
     cluster.start(&[2]);
     cluster.run_for(200);
-    assert!(cluster[2].rolled_back);
+    assert!(cluster[2].discarded);
     assert_eq!(cluster.status(2).phase, Phase::Blank);
 }
 
