@@ -92,8 +92,12 @@ impl Settings {
 
     /// A problem with `key`, which need not be given.
     pub fn problem(&self, key: &str, message: impl Into<String>) -> Problem {
-        let origin = self.entries.get(key).map(|entry| entry.origin.clone());
-        Problem::new(origin.unwrap_or_else(|| Origin::File(self.zoo_cfg.clone())), key, message)
+        let miswritten = || self.entries.values().find(|entry| entry.key.eq_ignore_ascii_case(key));
+        match self.entries.get(key).or_else(miswritten) {
+            Some(entry) if entry.key == key => entry.problem(message),
+            Some(entry) => entry.problem(format!("capitals matter; write {key}")),
+            None => Problem::new(Origin::File(self.zoo_cfg.clone()), key, message),
+        }
     }
 
     pub fn warn(&mut self, key: &str, message: impl Into<String>) {

@@ -46,6 +46,7 @@ fn errors_name_the_file_the_key_and_the_fix() {
     assert!(site.error("a=C:\\users").starts_with("zoo.cfg:1: \\u must be followed"));
 
     let error = |bytes: &[u8]| site.show(&site.load_bytes(bytes).unwrap_err());
+    assert_eq!(error(b"datadir=/data"), "zoo.cfg:1: datadir: capitals matter; write dataDir");
     assert!(error(b"").starts_with("zoo.cfg: dataDir: missing"));
     assert_eq!(
         error(b"dataDir=/caf\xe9"),
