@@ -106,3 +106,6 @@ impl Handshake {
         Progress::Reply(offer, Box::new(Self { has_offered: true, ..self }))
     }
 }
+
+#[cfg(test)]
+mod tests;
