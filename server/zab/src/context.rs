@@ -9,7 +9,8 @@ use zabra_base::{Batch, Charter, EnsembleId, Epochs, MyId, Roster};
 
 use crate::{
     DiskWrite, Envelope, History, Identity, Log, Membership, Notice, Output, Problem, Settings, Signal,
-    Stored, Timing, Witnessed, disk::Disk,
+    Stored, Timing, Witnessed,
+    disk::{Disk, Ticket},
 };
 
 #[derive(Debug)]
@@ -18,6 +19,7 @@ pub struct Context {
     pub me: Identity,
     pub now: Instant,
     pub charter: Option<Charter>,
+    charter_written: Ticket,
     pub epochs: Epochs,
     pub log: Log,
     pub disk: Disk,
@@ -48,6 +50,7 @@ impl Context {
             me: Identity { id: settings.me, disk: stored.disk },
             now,
             charter: stored.charter,
+            charter_written: Ticket::default(),
             epochs: stored.epochs,
             log,
             disk: Disk::new(now),
@@ -68,6 +71,10 @@ impl Context {
 
     pub fn ensemble(&self) -> Option<EnsembleId> {
         self.charter.as_ref().map(|charter| charter.ensemble)
+    }
+
+    pub fn is_charter_durable(&self) -> bool {
+        self.charter.is_some() && self.disk.has_done(self.charter_written)
     }
 
     pub fn history(&self) -> History {
@@ -126,6 +133,7 @@ impl Context {
         self.log.found(founders(&charter));
         self.charter = Some(charter.clone());
         self.write(DiskWrite::Charter(charter));
+        self.charter_written = self.disk.ticket();
     }
 
     /// Merges what a peer saw acknowledged, keeping only what concerns today's voters.

@@ -8,7 +8,7 @@ use std::{
 use zabra_base::Zxid;
 
 /// Stands for all writes issued before it was taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket(u64);
 
 #[derive(Debug)]

@@ -27,6 +27,7 @@ pub enum Phase {
 pub struct Status {
     pub me: Identity,
     pub ensemble: Option<EnsembleId>,
+    pub is_charter_durable: bool,
     pub phase: Phase,
     pub leader: Option<MyId>,
     pub epoch: Epoch,

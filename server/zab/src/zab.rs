@@ -297,6 +297,7 @@ impl Zab {
         let mut status = Status {
             me: cx.me,
             ensemble: cx.ensemble(),
+            is_charter_durable: cx.is_charter_durable(),
             phase: self.phase(),
             leader: None,
             epoch: cx.epochs.current,
@@ -369,7 +370,7 @@ impl Zab {
             }
             (Signal::Heartbeat(_) | Signal::HeartbeatAck { .. }, _) => drop(cx.notices.remove(&from.id)),
             (Signal::Blank { .. }, Some(charter))
-                if founders(charter).seats(from) && cx.disk.is_drained() =>
+                if founders(charter).seats(from) && cx.is_charter_durable() =>
             {
                 cx.signal(from.id, Signal::Charter(charter.clone()));
                 if let State::Looking(looking) = &mut self.state {

@@ -39,6 +39,10 @@ impl Replica {
         keeps_clients && self.has_served && self.drain.is_none()
     }
 
+    pub fn is_damaged(&self) -> bool {
+        self.damage.is_some()
+    }
+
     pub fn is_read_only(&self) -> bool {
         self.service == Service::ReadOnly
     }
