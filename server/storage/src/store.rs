@@ -159,8 +159,8 @@ impl<D: Disk> Store<D> {
         }
     }
 
-    /// Reads a snapshot's file for another member, unless it is gone. Each read spares the snapshot,
-    /// and the log after it, from the next purge.
+    /// Reads a snapshot's file for another member, unless it is gone or damaged: then begin again
+    /// with the newest. Each read spares the snapshot, and the log after it, from the next purge.
     pub fn read_snapshot(
         &mut self,
         zxid: Zxid,

@@ -1,6 +1,6 @@
 //! A snapshot file: a header, checksummed blocks of the opaque body, and an empty block.
 
-use std::io;
+use std::{io, ops::Range};
 
 use bytes::{Buf, BufMut, Bytes, TryGetError};
 use zabra_base::Zxid;
@@ -11,8 +11,10 @@ use crate::{
     envelope::{self, Envelope},
 };
 
+/// Every block has this size, except the last that holds anything.
 pub const MAX_BLOCK: usize = 64 << 10;
 const BLOCK_HEADER: usize = 8;
+const FIRST_BLOCK: u64 = envelope::size_around(size_of::<u64>());
 
 pub struct Header(pub Zxid);
 
@@ -53,11 +55,7 @@ pub fn read(
     zxid: Zxid,
     load: impl FnOnce(&mut dyn io::Read) -> io::Result<()>,
 ) -> Result<()> {
-    if Header::read(file, 0)?.0 != zxid {
-        return Err(Fault::BadBytes.at(file.path(), 0).into());
-    }
-    let next_block = Some(envelope::size_around(size_of::<u64>()));
-    let mut body = Body { file, zxid, next_block, block: io::Cursor::default(), failure: None };
+    let mut body = Body::open(file, zxid)?;
     let loaded = load(&mut body);
     body.failure.take().map_or(Ok(()), Err)?;
     while let Some(offset) = body.next_block {
@@ -66,7 +64,24 @@ pub fn read(
     loaded.map_err(|cause| Error::Unloadable { file: file.path().into(), cause })
 }
 
-impl<D: Disk> Body<'_, D> {
+/// Checks the blocks that begin within `range` of a file of `size` bytes.
+pub fn check(file: &File<impl Disk>, zxid: Zxid, size: u64, range: Range<u64>) -> Result<()> {
+    let stride = (BLOCK_HEADER + MAX_BLOCK) as u64;
+    let first = FIRST_BLOCK + range.start.saturating_sub(FIRST_BLOCK).next_multiple_of(stride);
+    let last = size.saturating_sub(BLOCK_HEADER as u64);
+    let blocks = (first..range.end.min(last)).step_by(stride as usize);
+    let mut body = Body::open(file, zxid)?;
+    blocks.chain(range.contains(&last).then_some(last)).try_for_each(|offset| body.read_block(offset))
+}
+
+impl<'a, D: Disk> Body<'a, D> {
+    fn open(file: &'a File<D>, zxid: Zxid) -> Result<Self> {
+        if Header::read(file, 0)?.0 != zxid {
+            return Err(Fault::BadBytes.at(file.path(), 0).into());
+        }
+        Ok(Self { file, zxid, next_block: Some(FIRST_BLOCK), block: io::Cursor::default(), failure: None })
+    }
+
     fn read_block(&mut self, offset: u64) -> Result<()> {
         let mut header = [0; BLOCK_HEADER];
         let header_length = self.file.read_into(offset, &mut header)?;

@@ -12,7 +12,7 @@ pub use writer::{FinishedSnapshot, Origin, SnapshotWriter};
 use zabra_base::Zxid;
 
 use crate::{
-    Damage, Disk, Error, Fault, Purged, Restore, Result,
+    Damage, Disk, Error, Purged, Restore, Result,
     dir::Dir,
     error::catch_damage,
     name::{Lineage, Name},
@@ -103,18 +103,23 @@ impl<D: Disk> Snapshots<D> {
         self.dir.remove(old.map(|(zxid, _)| Name::Snapshot(self.lineage, zxid)))
     }
 
+    /// A snapshot that proves damaged is forgotten, or its receiver would ask for it for ever. That is
+    /// an error only if no other is left to take its place.
     pub fn read_chunk(&mut self, zxid: Zxid, offset: u64, max_bytes: usize) -> Result<Option<SnapshotChunk>> {
-        let Some(left) = self.sizes.get(&zxid).and_then(|size| size.checked_sub(offset)) else {
-            return Ok(None);
-        };
+        let Some(&size) = self.sizes.get(&zxid).filter(|size| offset <= **size) else { return Ok(None) };
         self.in_use = Some(zxid.min(self.in_use.unwrap_or(zxid)));
-        let length = left.min(max_bytes as u64);
-        let file = self.dir.open(Name::Snapshot(self.lineage, zxid))?;
-        let bytes = file.read(offset, length as usize)?;
-        if (bytes.len() as u64) < length {
-            return Err(Fault::BadBytes.at(file.path(), offset).into());
+        let length = (size - offset).min(max_bytes as u64);
+        let bytes = self.dir.open(Name::Snapshot(self.lineage, zxid)).and_then(|file| {
+            format::check(&file, zxid, size, offset..offset + length)?;
+            file.read(offset, length as usize)
+        });
+        match bytes {
+            Err(Error::Damaged(_)) if self.sizes.len() > 1 => {
+                self.sizes.remove(&zxid);
+                self.dir.remove([Name::Snapshot(self.lineage, zxid)]).map(|_| None)
+            }
+            bytes => Ok(Some(SnapshotChunk { bytes: bytes?, is_last: offset + length == size })),
         }
-        Ok(Some(SnapshotChunk { bytes, is_last: length == left }))
     }
 }
 

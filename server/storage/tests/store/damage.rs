@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::{io::Write, path::Path};
 
 use zabra_base::{Epochs, Zxid};
 use zabra_storage::{Damage, Disk, DiskFile, Error, Fault, LogRead, MemoryDisk, Opened};
@@ -140,4 +140,27 @@ fn damage_met_by_a_reader_is_an_error_unless_a_snapshot_covers_it() {
     }
     assert_eq!(store.read_log(zxid(10), 9999).unwrap(), LogRead::Purged);
     assert!(matches!(store.read_log(zxid(70), 9999), Err(Error::Damaged(_))));
+}
+
+#[test]
+fn a_snapshot_that_has_rotted_is_not_sent() {
+    for at in [10, 30, 70_000, 150_000, 150_058] {
+        let (disk, mut store) = filled(3);
+        take_snapshot(&mut store, zxid(10)).unwrap();
+        let mut writer = store.begin_snapshot(zxid(30)).unwrap();
+        writer.write_all(&[1; 150_000]).unwrap();
+        store.record_snapshot(writer.finish().unwrap()).unwrap();
+        let mut is_sent = || {
+            let mut offsets = (0..store.newest_snapshot().unwrap().size).step_by(9000);
+            offsets.all(|offset| store.read_snapshot(zxid(30), offset, 9000).unwrap().is_some())
+        };
+        assert!(is_sent());
+        let [older, newer] = &files(&disk, "/snapshots/zabra/snapshot.")[..] else { panic!() };
+        disk.open(newer).unwrap().write_at(at, b"x").unwrap();
+        assert!(!is_sent(), "rot at {at}");
+        assert_eq!(store.newest_snapshot().unwrap().zxid, zxid(10));
+
+        disk.remove(older).unwrap();
+        assert!(matches!(store.read_snapshot(zxid(10), 0, 1), Err(Error::Damaged(_))));
+    }
 }
