@@ -67,7 +67,8 @@ impl Monitor {
             ("zabra_snapshot_bytes", gauge(status.snapshot_size), "Size of the snapshots on disk"),
         ];
         rows.extend(environment::open_files().map(|n| ("open_file_descriptor_count", gauge(n), "Open files")));
-        rows.extend(environment::max_open_files().map(|n| ("max_file_descriptor_count", gauge(n), "Limit on open files")));
+        let limit = environment::max_open_files();
+        rows.extend(limit.map(|n| ("max_file_descriptor_count", gauge(n), "Limit on open files")));
         rows
     }
 
@@ -85,7 +86,8 @@ impl Monitor {
             ("min_latency", gauge(whole_millis(latency.min)), "Milliseconds of the fastest request"),
             ("max_latency", gauge(whole_millis(latency.max)), "Milliseconds of the slowest request"),
             ("readlatency", Latency(&it.read_latency), "Milliseconds from a read's arrival to its reply"),
-            ("updatelatency", Latency(&it.update_latency), "Milliseconds from a write's arrival to its reply"),
+            ("updatelatency", Latency(&it.update_latency),
+                "Milliseconds from a write's arrival to its reply"),
             ("last_client_response_size", Gauge(last), "Bytes of the last reply"),
             ("min_client_response_size", Gauge(min), "Bytes of the smallest reply"),
             ("max_client_response_size", Gauge(max), "Bytes of the largest reply"),
@@ -95,12 +97,17 @@ impl Monitor {
             ("node_created_watch_count", fired(EventType::Created), "Watches fired by a creation"),
             ("node_deleted_watch_count", fired(EventType::Deleted), "Watches fired by a deletion"),
             ("node_changed_watch_count", fired(EventType::DataChanged), "Watches fired by a new value"),
-            ("node_children_watch_count", fired(EventType::ChildrenChanged), "Watches fired by a change of children"),
-            ("connection_request_count", Counter(it.connection_requests.get()), "Session handshakes received"),
-            ("connection_revalidate_count", Counter(it.sessions_resumed.get()), "Handshakes for an existing session"),
+            ("node_children_watch_count", fired(EventType::ChildrenChanged),
+                "Watches fired by a change of children"),
+            ("connection_request_count", Counter(it.connection_requests.get()),
+                "Session handshakes received"),
+            ("connection_revalidate_count", Counter(it.sessions_resumed.get()),
+                "Handshakes for an existing session"),
             ("connection_rejected", Counter(it.connections_rejected.get()), "Connections refused"),
-            ("connection_drop_count", Counter(it.connections_dropped.get()), "Connections that ended with their session open"),
-            ("sessionless_connections_expired", Counter(it.sessionless_connections_expired.get()), "Connections closed for lack of a handshake"),
+            ("connection_drop_count", Counter(it.connections_dropped.get()),
+                "Connections that ended with their session open"),
+            ("sessionless_connections_expired", Counter(it.sessionless_connections_expired.get()),
+                "Connections closed for lack of a handshake"),
             ("stale_sessions_expired", Counter(it.sessions_expired.get()), "Sessions expired"),
             ("auth_failed_count", gauge(it.auth_failures.get()), "Failed authentications"),
             ("unsuccessful_handshake", Counter(it.failed_tls_handshakes.get()), "Failed TLS handshakes"),
@@ -111,17 +118,23 @@ impl Monitor {
     fn replication(&self) -> Vec<Row<'_>> {
         let it = &*self.metrics;
         vec![
-            ("looking_count", Counter(it.elections.get()), "Times that the member began to look for a leader"),
+            ("looking_count", Counter(it.elections.get()),
+                "Times that the member began to look for a leader"),
             ("proposal_count", Counter(it.proposals.get()), "Entries proposed as leader"),
             ("commit_count", Counter(it.commits.get()), "Entries committed"),
             ("diff_count", Counter(it.diffs_sent.get()), "Members caught up from the log"),
             ("snap_count", Counter(it.snapshots_sent.get()), "Members caught up from a snapshot"),
-            ("digest_mismatches_count", Counter(it.digest_mismatches.get()), "Times that the tree differed from a peer's"),
+            ("digest_mismatches_count", Counter(it.digest_mismatches.get()),
+                "Times that the tree differed from a peer's"),
             ("election_time", Time(&it.election_time), "Milliseconds to find a leader"),
-            ("follower_sync_time", Time(&it.follower_sync_time), "Milliseconds to catch up with a new leader"),
-            ("unavailable_time", Time(&it.unavailable_time), "Milliseconds from losing a leader to serving with one"),
-            ("quorum_ack_latency", Latency(&it.quorum_ack_latency), "Milliseconds from proposal to commit on the leader"),
-            ("propagation_latency", Latency(&it.propagation_latency), "Milliseconds from proposal to being applied here"),
+            ("follower_sync_time", Time(&it.follower_sync_time),
+                "Milliseconds to catch up with a new leader"),
+            ("unavailable_time", Time(&it.unavailable_time),
+                "Milliseconds from losing a leader to serving with one"),
+            ("quorum_ack_latency", Latency(&it.quorum_ack_latency),
+                "Milliseconds from proposal to commit on the leader"),
+            ("propagation_latency", Latency(&it.propagation_latency),
+                "Milliseconds from proposal to being applied here"),
             ("fsynctime", Time(&it.fsync_time), "Milliseconds to write and sync the log"),
             ("snapshottime", Time(&it.snapshot_time), "Milliseconds to write a snapshot"),
             ("dbinittime", Time(&it.load_time), "Milliseconds to load the snapshot and log"),
@@ -137,11 +150,16 @@ impl Monitor {
         vec![
             ("read_per_namespace", keyed(it.reads.totals(), Summary), "Bytes read"),
             ("write_per_namespace", keyed(it.writes.totals(), Summary), "Bytes written"),
-            ("quota_exceeded_error_per_namespace", keyed(it.quota_errors.totals(), |all| Counter(all.count)), "Writes that a quota refused"),
-            ("quota_count_limit_per_namespace", sum_by_namespace(&quotas, |quota| quota.count_limit), "Znodes that quotas allow"),
-            ("quota_bytes_limit_per_namespace", sum_by_namespace(&quotas, |quota| quota.bytes_limit), "Bytes that quotas allow"),
-            ("quota_count_usage_per_namespace", sum_by_namespace(&quotas, |quota| Some(quota.count)), "Znodes under quotas"),
-            ("quota_bytes_usage_per_namespace", sum_by_namespace(&quotas, |quota| Some(quota.bytes)), "Bytes under quotas"),
+            ("quota_exceeded_error_per_namespace", keyed(it.quota_errors.totals(), |all| Counter(all.count)),
+                "Writes that a quota refused"),
+            ("quota_count_limit_per_namespace", sum_by_namespace(&quotas, |quota| quota.count_limit),
+                "Znodes that quotas allow"),
+            ("quota_bytes_limit_per_namespace", sum_by_namespace(&quotas, |quota| quota.bytes_limit),
+                "Bytes that quotas allow"),
+            ("quota_count_usage_per_namespace", sum_by_namespace(&quotas, |quota| Some(quota.count)),
+                "Znodes under quotas"),
+            ("quota_bytes_usage_per_namespace", sum_by_namespace(&quotas, |quota| Some(quota.bytes)),
+                "Bytes under quotas"),
         ]
     }
 }
@@ -149,19 +167,23 @@ impl Monitor {
 #[rustfmt::skip]
 fn leader(status: &Status, proposal_size: &Sizes) -> Vec<Row<'static>> {
     let [last, min, max] = proposal_size.last_min_max();
-    let synced = |wanted: &dyn Fn(&Learner) -> bool| gauge(status.learners.iter().filter(|it| it.caught_up && wanted(it)).count());
+    let synced = |wanted: &dyn Fn(&Learner) -> bool| {
+        gauge(status.learners.iter().filter(|it| it.caught_up && wanted(it)).count())
+    };
     let lags = status.learners.iter().map(|learner| (learner.myid.to_string(), gauge(learner.lag)));
     vec![
         ("leader_uptime", gauge(status.leader_uptime.as_millis()), "Milliseconds as leader"),
         ("learners", gauge(status.learners.len()), "Members that the leader feeds"),
         ("synced_followers", synced(&|it| it.votes), "Voters that keep up"),
-        ("synced_non_voting_followers", synced(&|it| !it.votes && status.roster.is_voter(it.myid)), "Members that keep up and await a vote"),
+        ("synced_non_voting_followers", synced(&|it| !it.votes && status.roster.is_voter(it.myid)),
+            "Members that keep up and await a vote"),
         ("synced_observers", gauge(status.synced_observers().count()), "Observers that keep up"),
         ("pending_syncs", gauge(status.pending_syncs), "Sync requests that await a quorum"),
         ("last_proposal_size", Gauge(last), "Bytes of the last proposed batch"),
         ("min_proposal_size", Gauge(min), "Bytes of the smallest proposed batch"),
         ("max_proposal_size", Gauge(max), "Bytes of the largest proposed batch"),
-        ("zabra_learner_lag", Keyed(lags.collect()), "Committed entries that the member with this myid has not acknowledged"),
+        ("zabra_learner_lag", Keyed(lags.collect()),
+            "Committed entries that the member with this myid has not acknowledged"),
     ]
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use zabra_wire::SessionId;
 
 use crate::{
-    Mode, Monitor, Status, environment,
+    Metrics, Mode, Monitor, Status, environment,
     listings::{ephemerals, sessions_by_expiry},
     monitor::NOT_SERVING,
     text::{concat, unix_millis},
@@ -22,65 +22,46 @@ pub type Parameters = HashMap<String, String>;
 enum Action {
     Always(fn(&Monitor, &Parameters) -> Result<Value, String>),
     WhileServing(fn(&Monitor, &Status, Mode) -> Value),
-    InEnsemble(fn(&Monitor, &Status) -> Value),
+    InEnsemble(fn(&Status) -> Value),
+    Reset(fn(&Metrics)),
     Disabled,
 }
 
 use Action::*;
 
 /// Each command's names, the primary one first.
-#[rustfmt::skip]
 const COMMANDS: &[(&[&str], Action)] = &[
-    (&["configuration", "conf", "config"], WhileServing(|monitor, status, _| {
-        monitor.settings(status).into_iter().filter_map(|(_, key, value)| Some((key?, value))).collect()
-    })),
-    (&["connection_stat_reset", "crst"], WhileServing(|monitor, _, _| {
-        monitor.metrics.reset_connections();
-        json!({})
-    })),
+    (&["configuration", "conf", "config"], WhileServing(|monitor, status, _| configuration(monitor, status))),
+    (&["connection_stat_reset", "crst"], Reset(Metrics::reset_connections)),
     (&["connections", "cons"], WhileServing(|monitor, _, _| reports::connections(monitor, true))),
-    (&["dirs"], WhileServing(|_, status, _| json!({"datadir_size": status.snapshot_size, "logdir_size": status.log_size}))),
+    (&["dirs"], WhileServing(|_, status, _| dirs(status))),
     (&["dump"], WhileServing(|monitor, _, _| dump(monitor))),
     (&["environment", "env", "envi"], Always(|_, _| Ok(Value::from_iter(environment::properties())))),
-    (&["get_trace_mask", "gtmk"], Always(|monitor, _| Ok(json!({"tracemask": monitor.trace_mask.load(Relaxed)})))),
-    (&["hash"], WhileServing(|monitor, _, _| {
-        let digests = monitor.member.digests().into_iter();
-        json!({"digests": Value::from_iter(digests.map(|(zxid, digest)| json!({"zxid": zxid.to_bits(), "digest": digest as i64})))})
-    })),
-    (&["initial_configuration", "icfg"], WhileServing(|monitor, _, _| json!({"initial_configuration": monitor.config.text}))),
+    (&["get_trace_mask", "gtmk"], Always(|monitor, _| Ok(trace_mask(monitor)))),
+    (&["hash"], WhileServing(|monitor, _, _| digests(monitor))),
+    (&["initial_configuration", "icfg"], WhileServing(|monitor, _, _| initial_configuration(monitor))),
     (&["is_read_only", "isro"], WhileServing(|_, status, _| json!({"read_only": status.is_read_only()}))),
     (&["last_snapshot", "lsnp"], WhileServing(|_, status, _| reports::last_snapshot(status))),
-    (&["leader", "lead"], InEnsemble(|_, status| reports::leader(status))),
-    (&["monitor", "mntr"], WhileServing(|monitor, status, mode| Value::from_iter(monitor.mntr(status, mode)))),
+    (&["leader", "lead"], InEnsemble(reports::leader)),
+    (
+        &["monitor", "mntr"],
+        WhileServing(|monitor, status, mode| Value::from_iter(monitor.mntr(status, mode))),
+    ),
     // The leader keeps no figures on Observers that could be reset.
-    (&["observer_connection_stat_reset", "orst"], WhileServing(|_, _, _| json!({}))),
+    (&["observer_connection_stat_reset", "orst"], Reset(|_| {})),
     (&["observers", "obsr"], WhileServing(|_, status, _| reports::observers(status))),
     (&["restore", "rest"], Disabled),
-    (&["ruok"], WhileServing(|_, _, _| json!({}))),
+    (&["ruok"], WhileServing(|_, _, _| Value::Null)),
     (&["server_stats", "srvr"], WhileServing(reports::server_stats)),
     (&["set_trace_mask", "stmk"], Always(set_trace_mask)),
     (&["snapshot", "snap"], Disabled),
-    (&["stat_reset", "srst"], WhileServing(|monitor, _, _| {
-        monitor.metrics.reset_server_stats();
-        json!({})
-    })),
-    (&["stats", "stat"], WhileServing(|monitor, status, mode| {
-        fields(reports::server_stats(monitor, status, mode)).chain(fields(reports::connections(monitor, false))).collect()
-    })),
+    (&["stat_reset", "srst"], Reset(Metrics::reset_server_stats)),
+    (&["stats", "stat"], WhileServing(stats)),
     (&["system_properties", "sysp"], Always(|_, _| Ok(Value::from_iter(environment::properties())))),
-    (&["voting_view"], InEnsemble(|_, status| reports::voting_view(status))),
-    (&["watch_summary", "wchs"], WhileServing(|monitor, _, _| {
-        let all = monitor.member.watch_summary();
-        json!({"num_connections": all.connections, "num_paths": all.paths, "num_total_watches": all.watches})
-    })),
-    (&["watches", "wchc"], WhileServing(|monitor, _, _| {
-        let sessions = monitor.watched_paths().into_iter().map(|(session, paths)| (long(session).to_string(), paths));
-        json!({"session_id_to_watched_paths": Value::from_iter(sessions)})
-    })),
-    (&["watches_by_path", "wchp"], WhileServing(|monitor, _, _| {
-        let paths = monitor.watching_sessions().into_iter().map(|(path, sessions)| (path, longs(sessions)));
-        json!({"path_to_session_ids": Value::from_iter(paths)})
-    })),
+    (&["voting_view"], InEnsemble(reports::voting_view)),
+    (&["watch_summary", "wchs"], WhileServing(|monitor, _, _| watch_summary(monitor))),
+    (&["watches", "wchc"], WhileServing(|monitor, _, _| watches(monitor))),
+    (&["watches_by_path", "wchp"], WhileServing(|monitor, _, _| watches_by_path(monitor))),
     (&["zabstate"], Always(|monitor, _| Ok(reports::zabstate(monitor, &monitor.member.status())))),
 ];
 
@@ -104,7 +85,8 @@ pub fn run(monitor: &Monitor, name: &str, parameters: &Parameters) -> (StatusCod
         Some(InEnsemble(_)) if monitor.config.topology.myid().is_none() => {
             Err("server is not initialized".into())
         }
-        Some(InEnsemble(run)) => serving().map(|(status, _)| run(monitor, &status)),
+        Some(InEnsemble(run)) => serving().map(|(status, _)| run(&status)),
+        Some(Reset(reset)) => serving().map(|_| reset(&monitor.metrics)).map(|()| Value::Null),
         Some(Disabled) => Err("This command is disabled; use `zabra backup` and `zabra restore`".into()),
     };
     let code =
@@ -128,6 +110,49 @@ fn longs(sessions: Vec<SessionId>) -> Value {
     sessions.into_iter().map(long).collect()
 }
 
+fn configuration(monitor: &Monitor, status: &Status) -> Value {
+    monitor.settings(status).into_iter().filter_map(|(_, key, value)| Some((key?, value))).collect()
+}
+
+fn initial_configuration(monitor: &Monitor) -> Value {
+    json!({"initial_configuration": monitor.config.text})
+}
+
+fn dirs(status: &Status) -> Value {
+    json!({"datadir_size": status.snapshot_size, "logdir_size": status.log_size})
+}
+
+fn digests(monitor: &Monitor) -> Value {
+    let digests = monitor.member.digests().into_iter();
+    let digests = digests.map(|(zxid, digest)| json!({"zxid": zxid.to_bits(), "digest": digest as i64}));
+    json!({"digests": Value::from_iter(digests)})
+}
+
+fn stats(monitor: &Monitor, status: &Status, mode: Mode) -> Value {
+    let connections = reports::connections(monitor, false);
+    fields(reports::server_stats(monitor, status, mode)).chain(fields(connections)).collect()
+}
+
+fn watch_summary(monitor: &Monitor) -> Value {
+    let all = monitor.member.watch_summary();
+    json!({"num_connections": all.connections, "num_paths": all.paths, "num_total_watches": all.watches})
+}
+
+fn watches(monitor: &Monitor) -> Value {
+    let sessions =
+        monitor.watched_paths().into_iter().map(|(session, paths)| (long(session).to_string(), paths));
+    json!({"session_id_to_watched_paths": Value::from_iter(sessions)})
+}
+
+fn watches_by_path(monitor: &Monitor) -> Value {
+    let paths = monitor.watching_sessions().into_iter().map(|(path, sessions)| (path, longs(sessions)));
+    json!({"path_to_session_ids": Value::from_iter(paths)})
+}
+
+fn trace_mask(monitor: &Monitor) -> Value {
+    json!({"tracemask": monitor.trace_mask.load(Relaxed)})
+}
+
 fn dump(monitor: &Monitor) -> Value {
     let sessions = monitor.member.sessions();
     let expiries = sessions_by_expiry(&sessions)
@@ -145,5 +170,5 @@ fn set_trace_mask(monitor: &Monitor, parameters: &Parameters) -> Result<Value, S
     let text = parameters.get("traceMask").ok_or(NEEDED)?;
     let mask = text.parse().map_err(|_| format!("{NEEDED}, got {text}"))?;
     monitor.trace_mask.store(mask, Relaxed);
-    Ok(json!({"tracemask": mask}))
+    Ok(trace_mask(monitor))
 }

@@ -84,7 +84,8 @@ impl Monitor {
             Some((left, format!("ip: /{} sessionId: {session}", connection.remote)))
         });
         format!(
-            "SessionTracker dump:\n{tracker}ephemeral nodes dump:\nSessions with Ephemerals ({}):\n{}Connections dump:\n{}",
+            "SessionTracker dump:\n{tracker}ephemeral nodes dump:\nSessions with Ephemerals ({}):\n{}\
+             Connections dump:\n{}",
             ephemerals(&sessions).count(),
             concat(ephemerals(&sessions), |(session, paths)| format!("{session}:\n{}", indented(paths))),
             expiry_sets("Connections", by_expiry(connections)),
