@@ -14,8 +14,9 @@ use crate::{
 };
 
 const SETTLING: Duration = Duration::from_secs(1);
-/// Between them these reach all the code of the other rows.
 const WARM_UP_ROWS: [Row; 6] = [Row::Set, Row::Get, Row::Multi, Row::Children, Row::Sessions, Row::Mixed];
+/// A JVM recompiles what a new kind of request makes it discard, so each kind comes several times.
+const WARM_UP_PASSES: usize = 3;
 
 pub async fn run(options: &Options, report: &mut Report) -> Result<()> {
     report.znodes = options.znodes.get();
@@ -80,7 +81,7 @@ impl Suite<'_> {
             all.push(Servers::Started(self.start(program).await?));
         }
         for servers in all.iter().filter(|_| needs_load) {
-            warm_up(servers, &WARM_UP_ROWS, self.options.warm_up).await?;
+            warm_up(servers, &WARM_UP_ROWS.repeat(WARM_UP_PASSES), self.options.warm_up).await?;
         }
         self.timed_rows(&all).await?;
         for servers in all {
@@ -147,7 +148,7 @@ impl Suite<'_> {
     async fn large_tree(&mut self, program: &Program) -> Result<()> {
         let (options, contender) = (self.options, program.contender);
         let servers = Servers::Started(Ensemble::start(program, &options.dir).await?);
-        warm_up(&servers, &[Row::Set], options.warm_up / 4).await?;
+        warm_up(&servers, &[Row::Set], options.warm_up / 2).await?;
         self.create(&servers).await?;
         let Servers::Started(mut ensemble) = servers else { return Ok(()) };
         sleep(SETTLING).await;

@@ -42,7 +42,7 @@ impl Load {
             let meter = Meter::new(usize::MAX, servers.usage()?)?;
             let laps = async {
                 let mut figures = Vec::new();
-                for length in [LEAD_IN].into_iter().chain(vec![length; rounds]) {
+                for length in [LEAD_IN.min(length)].into_iter().chain(vec![length; rounds]) {
                     sleep(length).await;
                     // A stall stretches its round.
                     while !meter.has_operations() {

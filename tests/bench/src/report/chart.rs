@@ -42,12 +42,12 @@ fn bar(line: &Line, ratio: f64, top: f64) -> String {
         r##"<text x="{}" y="{baseline}" text-anchor="end">{}</text>
 <path d="M{parity} {middle}H{end}" stroke="{colour}" stroke-width="14"/>
 <path d="M{target} {}v18" stroke="#000" stroke-width="2"/>
-<text x="{}" y="{baseline}">{}x</text>
+<text x="{}" y="{baseline}" text-anchor="end" font-weight="bold">{}x</text>
 "##,
         LABELS - 10.0,
         line.description.title,
         middle - 9.0,
-        end.max(target) + 6.0,
+        WIDTH - 12.0,
         number(ratio),
     )
 }

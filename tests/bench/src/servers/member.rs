@@ -15,7 +15,8 @@ use tokio::time::{sleep, timeout};
 use super::{Program, Usage};
 use crate::client::{self, Client};
 
-const POLL: Duration = Duration::from_millis(2);
+/// Asking often would slow a starting JVM, so each pause is this fraction of the wait so far.
+const POLL_DIVISOR: u32 = 40;
 const START_LIMIT: Duration = Duration::from_secs(120);
 const LOG_LINES_SHOWN: usize = 20;
 
@@ -47,7 +48,7 @@ impl Member {
 
     /// Waits until the member has opened and closed a session, which takes a quorum.
     pub async fn serving(&mut self) -> Result<()> {
-        let address = self.address;
+        let (address, began) = (self.address, Instant::now());
         let try_session = async || {
             client::mode(address).await?;
             Client::connect(address).await?.close().await
@@ -57,7 +58,7 @@ impl Member {
                 if self.has_exited()? {
                     bail!("{address} has exited");
                 }
-                sleep(POLL).await;
+                sleep(began.elapsed() / POLL_DIVISOR).await;
             }
             Ok(())
         };
