@@ -198,7 +198,7 @@ impl Driver {
                 }
             }
             Action::Roster(token, outcome) => {
-                drop(self.roster_requests.remove(&token).map(|answer| answer.send(outcome)))
+                let _ = self.roster_requests.remove(&token).map(|answer| answer.send(outcome));
             }
             Action::Free(tree) => drop(tokio::task::spawn_blocking(|| drop(tree))),
         }

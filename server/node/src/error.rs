@@ -14,7 +14,10 @@ pub enum Error {
         "the data is damaged, and there is no other member to repair it from: {0}; the files are untouched"
     )]
     Damaged(zabra_storage::Damage),
-    #[error("the data belongs to an ensemble with {0} voters, but no server.N lines list them")]
+    #[error(
+        "the data belongs to an ensemble with {0} voters, which zoo.cfg does not list; to shrink it, first mark \
+         the other servers as observers in every zoo.cfg and restart them one at a time"
+    )]
     NotStandalone(usize),
     #[error("cannot listen on {endpoint} ({key}): {cause}")]
     Listen { key: &'static str, endpoint: Endpoint, cause: io::Error },
