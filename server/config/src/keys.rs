@@ -62,6 +62,7 @@ keys! {
         ELECTION_TIMEOUT = "electionTimeout",
         MIN_SESSION_TIMEOUT = "minSessionTimeout",
         MAX_SESSION_TIMEOUT = "maxSessionTimeout",
+        ZONE = "zabra.zone",
         DRAIN_TIME = "zabra.drainTime",
 
         CLIENT_PORT = "clientPort",

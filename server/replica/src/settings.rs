@@ -45,7 +45,14 @@ impl Settings {
         };
         let zabra_config::Timing { election_timeout, sync_limit, init_limit, .. } = self.config.timing;
         let timing = zabra_zab::Timing { election_timeout, sync_limit, init_limit };
-        zabra_zab::Settings { me: self.myid(), listed, timing, limits: self.zab_limits, seed }
+        zabra_zab::Settings {
+            me: self.myid(),
+            listed,
+            zone: self.config.zone.clone(),
+            timing,
+            limits: self.zab_limits,
+            seed,
+        }
     }
 
     pub(crate) fn policy(&self) -> Policy {

@@ -77,6 +77,12 @@ impl Context {
         self.charter.is_some() && self.disk.has_done(self.charter_written)
     }
 
+    /// A voter has none, nor has one that is to be: the leader must see their acks itself.
+    pub fn zone(&self) -> Option<&str> {
+        let votes = self.log.membership().0.contains_key(&self.me.id) || self.roster.is_voter(self.me.id);
+        self.settings.zone.as_deref().filter(|_| !votes)
+    }
+
     pub fn history(&self) -> History {
         History { epoch: self.epochs.current, last: self.log.last() }
     }

@@ -17,6 +17,7 @@ mod following;
 mod founding;
 mod io;
 mod leading;
+mod learners;
 mod log;
 mod looking;
 mod membership;
@@ -29,7 +30,7 @@ pub use io::{DiskRead, DiskWrite, Input, LinkId, Output, ReadResult};
 pub use log::Log;
 pub use membership::{Identity, Membership, Seat};
 pub use message::{
-    Backing, Checkpoint, Envelope, Heartbeat, Hello, History, Notice, Refusal, Signal, SnapshotChunk,
+    Backing, Checkpoint, Envelope, Heartbeat, Hello, History, Notice, Refusal, Report, Signal, SnapshotChunk,
     ToLeader, ToLearner, Witnessed,
 };
 pub use settings::{Limits, Settings, Timing};

@@ -41,7 +41,18 @@ pub enum Signal {
         epoch: Epoch,
         round: u64,
     },
+    Report(Report),
     Checkpoint(Checkpoint),
+}
+
+/// What an Observer that has a zone tells the leader after each heartbeat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    pub epoch: Epoch,
+    pub zone: String,
+    /// The leader or a relay, while the Observer serves.
+    pub fed_by: Option<MyId>,
+    pub acked: Zxid,
 }
 
 /// The digest of a member's state at a zxid, for others to compare with their own.
@@ -90,6 +101,8 @@ pub struct Heartbeat {
     pub round: u64,
     pub witnessed: Witnessed,
     pub caught_up: BTreeSet<MyId>,
+    /// By zone.
+    pub relays: BTreeMap<String, MyId>,
 }
 
 /// The first message on a link.
@@ -100,6 +113,7 @@ pub struct Hello {
     pub epoch: Epoch,
     /// The leader sends its history from here on.
     pub committed: Zxid,
+    pub last: Zxid,
     pub listed: Option<Roster>,
 }
 

@@ -7,6 +7,8 @@ pub struct Settings {
     pub me: MyId,
     /// The servers in this member's zoo.cfg. Without them it founds an ensemble only when told to.
     pub listed: Option<Roster>,
+    /// Observers of one zone take the leader's stream from one of them.
+    pub zone: Option<String>,
     pub timing: Timing,
     pub limits: Limits,
     /// Seeds jitter and identifiers. It must differ at every start.

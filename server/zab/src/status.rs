@@ -51,6 +51,8 @@ pub struct LearnerStatus {
     pub member: Identity,
     pub caught_up: bool,
     pub acked: Zxid,
+    /// The Observer that feeds it, if the leader does not.
+    pub relay: Option<MyId>,
     /// Committed entries that it has not acknowledged. Only the latest epoch is counted.
     pub lag: u64,
 }

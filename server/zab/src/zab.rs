@@ -9,11 +9,12 @@ use zabra_base::{
 
 use crate::{
     Checkpoint, Envelope, Heartbeat, Identity, Input, Log, Membership, Output, Phase, Problem, Route, Seat,
-    Settings, Signal, Status, ToLeader, Witnessed,
+    Settings, Signal, Status, Witnessed,
     context::{Context, Heard, founders},
     following::Following,
     founding::{self, Blank},
     leading::{self, Leading},
+    learners::Learners,
     looking::{Cause, Looking},
 };
 
@@ -45,14 +46,24 @@ pub struct Zab {
 #[derive(Debug)]
 enum State {
     Blank(Blank),
-    Looking(Looking),
-    Following(Following),
-    Leading(Leading),
+    Looking(Box<Looking>),
+    Following(Box<Following>),
+    Leading(Box<Leading>),
     /// The disk cannot be trusted, so nothing more may be said in its name. Its data stays until
     /// there is a leader: if every voter is in this state, it is all that is left.
     Void {
         discarding: bool,
     },
+}
+
+impl State {
+    fn learners(&mut self, cx: &Context) -> Option<&mut Learners> {
+        match self {
+            Self::Leading(leading) => Some(&mut leading.learners),
+            Self::Following(following) => following.learners(cx),
+            _ => None,
+        }
+    }
 }
 
 impl Zab {
@@ -72,27 +83,30 @@ impl Zab {
                 }
             }
             (Input::SnapshotInstalled(zxid, membership), _) => cx.log = Log::after_snapshot(zxid, membership),
-            (Input::LinkAccepted(link, hello), State::Leading(leading))
-                if hello.epoch == leading.epoch && is_for(cx, &hello.envelope) =>
-            {
-                leading.learners.accept(cx, link, hello);
+            (Input::LinkAccepted(link, hello), state) => {
+                let is_expected = hello.epoch == cx.epochs.current && is_for(cx, &hello.envelope);
+                match state.learners(cx).filter(|_| is_expected) {
+                    Some(learners) => learners.accept(cx, link, hello),
+                    None => cx.emit(Output::Close(link)),
+                }
             }
-            (Input::LinkAccepted(link, _), _) => cx.emit(Output::Close(link)),
+            (Input::Read(link, result), state) => {
+                if let Some(learners) = state.learners(cx) {
+                    learners.on_read(cx, link, result);
+                }
+            }
             (Input::FromLearner(link, message), State::Leading(leading)) => {
                 leading.on_message(cx, link, message)
             }
-            (Input::Read(link, result), State::Leading(leading)) => {
-                leading.learners.on_read(cx, link, result)
+            (Input::FromLearner(link, message), State::Following(following)) => {
+                following.on_learner_message(cx, link, message);
             }
-            (Input::LinkClosed(link), State::Leading(leading)) => leading.learners.forget(link),
+            (Input::LinkClosed(link), State::Leading(leading)) => leading.on_link_closed(link),
+            (Input::LinkClosed(link), State::Following(following)) => {
+                following.on_link_closed(cx, link).unwrap_or_else(|cause| self.look(cause));
+            }
             (Input::FromLeader(link, message), State::Following(following)) => {
-                if let Err(cause) = following.on_message(cx, link, message) {
-                    self.look(cause);
-                }
-            }
-            (Input::LinkClosed(link), State::Following(following)) if following.link() == Some(link) => {
-                let cause = following.lost();
-                self.look(cause);
+                following.on_message(cx, link, message).unwrap_or_else(|cause| self.look(cause));
             }
             _ => {}
         }
@@ -113,7 +127,7 @@ impl Zab {
                 }
                 State::Looking(looking) => match looking.advance(cx) {
                     Some(epoch) => {
-                        self.state = State::Leading(Leading::new(cx, epoch));
+                        self.state = State::Leading(Box::new(Leading::new(cx, epoch)));
                         continue;
                     }
                     None => Ok(()),
@@ -175,7 +189,7 @@ impl Zab {
     pub fn submit(&mut self, entries: Bytes) {
         self.is_prompted = true;
         match &mut self.state {
-            State::Following(following) => following.send(&mut self.cx, ToLeader::Forward(entries)),
+            State::Following(following) => following.submit(&mut self.cx, entries),
             State::Leading(leading) => leading.submit(entries),
             _ => {}
         }
@@ -183,10 +197,11 @@ impl Zab {
 
     /// Gives the leader a note, and has it prove with a quorum that it still led after receiving it.
     /// The answer is a zxid that covers all it had been given by then. Ask again only once that has
-    /// come or the route has changed.
+    /// come or the route has changed. Notes of several members may reach the leader joined end to end.
     pub fn confirm(&mut self, note: Bytes) {
+        self.is_prompted = true;
         match &mut self.state {
-            State::Following(following) => following.send(&mut self.cx, ToLeader::Confirm(note)),
+            State::Following(following) => following.confirm(&note),
             State::Leading(leading) => leading.confirm(&mut self.cx, None, note),
             _ => {}
         }
@@ -406,7 +421,7 @@ impl Zab {
         };
         if is_news {
             let following = Following::new(cx, leader, epoch);
-            self.enter(State::Following(following));
+            self.enter(State::Following(Box::new(following)));
         }
         if let State::Following(following) = &mut self.state
             && (following.leader, following.epoch) == (leader, epoch)
@@ -428,7 +443,7 @@ impl Zab {
 
     fn enter(&mut self, next: State) {
         match std::mem::replace(&mut self.state, next) {
-            State::Following(following) => self.cx.outputs.extend(following.link().map(Output::Close)),
+            State::Following(mut following) => following.close_links(&mut self.cx),
             State::Leading(leading) => leading.learners.close_all(&mut self.cx),
             _ => {}
         }
@@ -436,7 +451,11 @@ impl Zab {
 }
 
 fn leaderless(cx: &mut Context, cause: Cause) -> State {
-    if cx.charter.is_some() { State::Looking(Looking::new(cx, cause)) } else { State::Blank(Blank::new(cx)) }
+    if cx.charter.is_some() {
+        State::Looking(Box::new(Looking::new(cx, cause)))
+    } else {
+        State::Blank(Blank::new(cx))
+    }
 }
 
 /// Whether a message is meant for this member, and comes from its ensemble or from none.

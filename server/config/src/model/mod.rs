@@ -22,6 +22,8 @@ pub const DEFAULT_CLIENT_PORT: u16 = 2181;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Config {
     pub topology: Topology,
+    /// Observers of one zone take the leader's stream from one of them.
+    pub zone: Option<String>,
     pub storage: Storage,
     pub timing: Timing,
     pub clients: Clients,
@@ -41,6 +43,7 @@ impl Config {
         let loopback = Endpoint { host: "127.0.0.1".to_owned(), port: DEFAULT_CLIENT_PORT };
         Self {
             topology: Topology::Standalone,
+            zone: None,
             storage: Storage::new(dir),
             timing: Timing::from_tick(Duration::from_secs(2)),
             clients: Clients { plain: Some(loopback), ..Clients::default() },

@@ -41,6 +41,7 @@ pub fn load(zoo_cfg: &Path, environment: &Environment) -> Result<Loaded, Problem
         auth: auth::read(&mut settings, serves_tls)?,
         client_tls: serves_tls.then(|| tls::read(&mut settings, TlsScope::Clients)).transpose()?,
         peer_tls: peers_use_tls.then(|| tls::read(&mut settings, TlsScope::Peers)).transpose()?,
+        zone: settings.get(keys::ZONE, |text| Ok(text.to_owned()))?,
         topology,
         storage,
         clients,

@@ -62,6 +62,7 @@ pub fn status(replica: &Replica) -> pb::MemberStatus {
         caught_up: learner.caught_up,
         acked_zxid: learner.acked.to_bits(),
         lag: learner.lag,
+        relay: learner.relay.map(|relay| relay.0),
     });
     let (reads, writes) = shared.metrics.reads_and_writes();
     let tree = &shared.state.read().tree;

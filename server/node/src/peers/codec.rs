@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use zabra_api::peer::{self as pb, signal, to_leader, to_learner};
 use zabra_base::{Batch, BatchKind, Charter, DiskId, EnsembleId, Epoch, MyId, WallTime, Zxid};
 use zabra_zab::{
-    Backing, Checkpoint, Envelope, Heartbeat, Hello, History, Identity, Notice, Refusal, Signal,
+    Backing, Checkpoint, Envelope, Heartbeat, Hello, History, Identity, Notice, Refusal, Report, Signal,
     SnapshotChunk, ToLeader, ToLearner, Witnessed,
 };
 
@@ -33,6 +33,12 @@ impl Message for (Envelope, Signal) {
             Signal::HeartbeatAck { epoch, round } => {
                 signal::Kind::HeartbeatAck(pb::HeartbeatAck { epoch: epoch.0, round })
             }
+            Signal::Report(Report { epoch, zone, fed_by, acked }) => signal::Kind::Report(pb::Report {
+                epoch: epoch.0,
+                zone,
+                fed_by: fed_by.map(|id| id.0),
+                acked: acked.to_bits(),
+            }),
             Signal::Checkpoint(Checkpoint { zxid, digest }) => {
                 signal::Kind::Checkpoint(pb::Checkpoint { zxid: zxid.to_bits(), digest })
             }
@@ -53,6 +59,12 @@ impl Message for (Envelope, Signal) {
             signal::Kind::HeartbeatAck(pb::HeartbeatAck { epoch, round }) => {
                 Signal::HeartbeatAck { epoch: Epoch(epoch), round }
             }
+            signal::Kind::Report(pb::Report { epoch, zone, fed_by, acked }) => Signal::Report(Report {
+                epoch: Epoch(epoch),
+                zone,
+                fed_by: fed_by.map(MyId),
+                acked: Zxid::from_bits(acked),
+            }),
             signal::Kind::Checkpoint(pb::Checkpoint { zxid, digest }) => {
                 Signal::Checkpoint(Checkpoint { zxid: Zxid::from_bits(zxid), digest })
             }
@@ -69,6 +81,7 @@ impl Message for Hello {
             envelope: Some(self.envelope.encode()),
             epoch: self.epoch.0,
             committed: self.committed.to_bits(),
+            last: self.last.to_bits(),
             listed: self.listed.map(|roster| roster.to_string()),
         };
         pb::ToLeader { kind: Some(to_leader::Kind::Hello(hello)) }
@@ -80,6 +93,7 @@ impl Message for Hello {
             envelope: Envelope::decode(hello.envelope?)?,
             epoch: Epoch(hello.epoch),
             committed: Zxid::from_bits(hello.committed),
+            last: Zxid::from_bits(hello.last),
             listed: hello.listed.map(|lines| lines.parse()).transpose().ok()?,
         })
     }
@@ -230,6 +244,7 @@ impl Message for Heartbeat {
             round: self.round,
             witnessed: self.witnessed.encode(),
             caught_up: self.caught_up.encode(),
+            relays: self.relays.into_iter().map(|(zone, relay)| (zone, relay.0)).collect(),
         }
     }
 
@@ -239,6 +254,7 @@ impl Message for Heartbeat {
             round: proto.round,
             witnessed: Message::decode(proto.witnessed)?,
             caught_up: Message::decode(proto.caught_up)?,
+            relays: proto.relays.into_iter().map(|(zone, relay)| (zone, MyId(relay))).collect(),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The learner's end of a link. Synchronisation and broadcast share its one append path.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use zabra_base::{Batch, Epoch, Epochs, MyId, Zxid};
 
@@ -15,8 +15,10 @@ pub struct Broken;
 #[derive(Debug)]
 pub struct Link {
     pub id: LinkId,
-    leader: MyId,
+    /// The leader, or a relay.
+    pub peer: MyId,
     epoch: Epoch,
+    dial_timeout: Duration,
     stage: Stage,
     /// The log is known to equal the leader's up to here. What lies beyond may yet be cut.
     matched: Zxid,
@@ -40,15 +42,21 @@ enum Stage {
 }
 
 impl Link {
-    pub fn dial(cx: &mut Context, leader: MyId, epoch: Epoch) -> Self {
+    pub fn dial(cx: &mut Context, peer: MyId, epoch: Epoch, dial_timeout: Duration) -> Self {
         let (id, committed) = (LinkId::Dialled(cx.rng.u64(..)), cx.log.committed());
-        let hello =
-            Hello { envelope: cx.envelope(leader), epoch, committed, listed: cx.settings.listed.clone() };
+        let hello = Hello {
+            envelope: cx.envelope(peer),
+            epoch,
+            committed,
+            last: cx.log.last(),
+            listed: cx.settings.listed.clone(),
+        };
         cx.emit(Output::Dial(id, hello));
         Self {
             id,
-            leader,
+            peer,
             epoch,
+            dial_timeout,
             stage: Stage::Dialled,
             matched: committed,
             last_ack: (committed, false),
@@ -67,7 +75,7 @@ impl Link {
             (ToLearner::Refuse(refusal), _) => {
                 cx.problem = Some(match refusal {
                     Refusal::DuplicateMyId => Problem::DuplicateMyId(cx.me.id),
-                    Refusal::Diverged => Problem::Diverged { leader: self.leader },
+                    Refusal::Diverged => Problem::Diverged { leader: self.peer },
                 });
                 return Err(Broken);
             }
@@ -89,7 +97,6 @@ impl Link {
                 self.stage = Stage::SyncingHistory(cx.disk.ticket());
             }
             (ToLearner::UpToDate, Stage::Synced) => self.stage = Stage::Serving,
-            (ToLearner::Confirmed(zxid), Stage::Serving) => cx.emit(Output::Confirmed(zxid)),
             _ => return Err(Broken),
         }
         Ok(())
@@ -99,7 +106,7 @@ impl Link {
         self.follow_disk(cx)?;
         let synced = matches!(self.stage, Stage::Synced | Stage::Serving);
         let limit = match self.stage {
-            Stage::Dialled => cx.timing().election_timeout * 2,
+            Stage::Dialled => self.dial_timeout,
             _ => cx.timing().stall_limit(synced),
         };
         if cx.has_passed(self.heard, limit) || cx.disk.is_stuck(limit, cx.now) {

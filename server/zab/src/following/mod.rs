@@ -1,15 +1,21 @@
 //! A follower or an Observer. The two differ only in whether the leader counts their acks.
 
 mod link;
+mod relay;
+mod upstream;
 
 use std::{collections::BTreeSet, time::Instant};
 
+use bytes::Bytes;
 use zabra_base::{Epoch, MyId};
 
 use crate::{
-    Heartbeat, LinkId, Output, Route, Signal, ToLeader, ToLearner, context::Context, looking::Cause,
+    Heartbeat, LinkId, Output, Report, Route, Signal, ToLeader, ToLearner, context::Context,
+    learners::Learners, looking::Cause,
 };
-use link::Link;
+use link::{Broken, Link};
+use relay::Relay;
+use upstream::Upstream;
 
 #[derive(Debug)]
 pub struct Following {
@@ -18,14 +24,24 @@ pub struct Following {
     pub caught_up: BTreeSet<MyId>,
     /// When the leader counts as gone, unless it is heard again.
     expires: Instant,
+    upstream: Upstream,
     /// Absent until the disk has drained.
     link: Option<Link>,
+    relay: Relay,
 }
 
 impl Following {
     pub fn new(cx: &mut Context, leader: MyId, epoch: Epoch) -> Self {
         cx.notices.clear();
-        Self { leader, epoch, caught_up: BTreeSet::new(), expires: cx.now, link: None }
+        Self {
+            leader,
+            epoch,
+            caught_up: BTreeSet::new(),
+            expires: cx.now,
+            upstream: Upstream::default(),
+            link: None,
+            relay: Relay::new(cx),
+        }
     }
 
     pub fn route(&self) -> Option<Route> {
@@ -33,12 +49,11 @@ impl Following {
         Some(Route::Following { leader: self.leader, link: link.id })
     }
 
-    pub fn link(&self) -> Option<LinkId> {
-        self.link.as_ref().map(|link| link.id)
-    }
-
-    pub fn lost(&self) -> Cause {
-        Cause { lost_leader: Some(self.leader), heir: None }
+    /// The members that this one feeds, if it can. Only an Observer that the leader itself feeds can,
+    /// so relays form no chain.
+    pub fn learners(&mut self, cx: &Context) -> Option<&mut Learners> {
+        let is_direct = self.link.as_ref().is_some_and(|link| link.is_serving() && link.peer == self.leader);
+        (is_direct && cx.zone().is_some()).then_some(&mut self.relay.learners)
     }
 
     pub fn on_heartbeat(&mut self, cx: &mut Context, heartbeat: Heartbeat) {
@@ -46,35 +61,100 @@ impl Following {
         self.expires = cx.now + timeout + timeout.mul_f64(cx.rng.f64() / 5.0);
         self.caught_up = heartbeat.caught_up;
         cx.signal(self.leader, Signal::HeartbeatAck { epoch: self.epoch, round: heartbeat.round });
+        let zone = cx.zone().map(str::to_owned);
+        self.upstream.name(zone.as_ref().and_then(|zone| heartbeat.relays.get(zone)).copied());
+        if let Some(zone) = zone {
+            let fed_by = self.link.as_ref().filter(|link| link.is_serving()).map(|link| link.peer);
+            let report = Report { epoch: self.epoch, zone, fed_by, acked: cx.log.durable() };
+            cx.signal(self.leader, Signal::Report(report));
+        }
     }
 
     pub fn on_message(&mut self, cx: &mut Context, id: LinkId, message: ToLearner) -> Result<(), Cause> {
-        let lost = self.lost();
         let Some(link) = self.link.as_mut().filter(|link| link.id == id) else { return Ok(()) };
         match message {
-            ToLearner::Abdicate { successor } => Err(Cause { heir: Some(successor), ..lost }),
-            message => link.on_message(cx, message).map_err(|link::Broken| lost),
+            ToLearner::Abdicate { successor } => return Err(Cause { heir: Some(successor), ..self.lost() }),
+            ToLearner::Confirmed(zxid) if link.is_serving() => self.relay.on_confirmed(cx, zxid),
+            message => return link.on_message(cx, message).or_else(|Broken| self.on_broken_link(cx)),
+        }
+        Ok(())
+    }
+
+    pub fn on_learner_message(&mut self, cx: &mut Context, link: LinkId, message: ToLeader) {
+        match self.relay.learners.on_message(cx, link, message) {
+            Some(ToLeader::Forward(entries)) => self.submit(cx, entries),
+            Some(ToLeader::Confirm(note)) => self.relay.confirm(Some(link), &note),
+            _ => {}
         }
     }
 
-    pub fn send(&self, cx: &mut Context, message: ToLeader) {
-        if let Some(link) = self.link() {
-            cx.emit(Output::ToLeader(link, message));
-        }
+    pub fn on_link_closed(&mut self, cx: &mut Context, id: LinkId) -> Result<(), Cause> {
+        self.relay.learners.forget(id);
+        if self.link.as_ref().is_some_and(|link| link.id == id) { self.on_broken_link(cx) } else { Ok(()) }
+    }
+
+    pub fn submit(&self, cx: &mut Context, entries: Bytes) {
+        self.send(cx, ToLeader::Forward(entries));
+    }
+
+    pub fn confirm(&mut self, note: &[u8]) {
+        self.relay.confirm(None, note);
     }
 
     pub fn advance(&mut self, cx: &mut Context) -> Result<(), Cause> {
         if cx.now >= self.expires {
             return Err(self.lost());
         }
-        if self.link.is_none() && cx.disk.is_drained() {
-            self.link = Some(Link::dial(cx, self.leader, self.epoch));
+        let wanted = self.upstream.choose(cx, self.leader);
+        if self.link.as_ref().is_some_and(|link| Some(link.peer) != wanted) {
+            self.close_links(cx);
         }
-        let outcome = self.link.as_mut().map_or(Ok(()), |link| link.advance(cx));
-        outcome.map_err(|link::Broken| self.lost())
+        if let Some(peer) = wanted.filter(|_| self.link.is_none() && cx.disk.is_drained()) {
+            let dial_timeout =
+                if peer == self.leader { cx.timing().election_timeout * 2 } else { cx.timing().patience() };
+            self.link = Some(Link::dial(cx, peer, self.epoch, dial_timeout));
+        }
+        if let Some(Err(Broken)) = self.link.as_mut().map(|link| link.advance(cx)) {
+            return self.on_broken_link(cx);
+        }
+        if self.route().is_some() {
+            self.upstream.note_success(wanted);
+            self.relay.learners.advance(cx, true);
+            if let Some(note) = self.relay.ask() {
+                self.send(cx, ToLeader::Confirm(note));
+            }
+        }
+        Ok(())
     }
 
     pub fn deadline(&self) -> Instant {
         self.link.as_ref().map_or(self.expires, |link| link.deadline().min(self.expires))
+    }
+
+    /// What was passed on for other learners may be lost with the link, so theirs must close too.
+    pub fn close_links(&mut self, cx: &mut Context) {
+        cx.outputs.extend(self.link.take().map(|link| Output::Close(link.id)));
+        self.relay.learners.close_all(cx);
+        self.relay = Relay::new(cx);
+    }
+
+    fn lost(&self) -> Cause {
+        Cause { lost_leader: Some(self.leader), heir: None }
+    }
+
+    /// A broken link to the leader suggests that the leader is gone. One to a relay does not.
+    fn on_broken_link(&mut self, cx: &mut Context) -> Result<(), Cause> {
+        if self.link.as_ref().is_some_and(|link| link.peer == self.leader) {
+            return Err(self.lost());
+        }
+        self.close_links(cx);
+        self.upstream.note_failure(cx);
+        Ok(())
+    }
+
+    fn send(&self, cx: &mut Context, message: ToLeader) {
+        if let Some(link) = &self.link {
+            cx.emit(Output::ToLeader(link.id, message));
+        }
     }
 }

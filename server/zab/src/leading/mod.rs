@@ -1,25 +1,30 @@
 //! The leader: it brings a quorum to its history, then orders, replicates and commits entries.
 
-mod feed;
-mod learners;
 mod listed;
 mod proposals;
 mod reseat;
 mod rounds;
+mod zones;
 
-use std::{collections::BTreeSet, time::Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
 
 use bytes::Bytes;
 use zabra_base::{BatchKind, Epoch, Epochs, MyId, Roster, WallTime, Zxid};
 
 use crate::{
-    Heartbeat, Identity, LeaderStatus, LinkId, Output, Signal, ToLeader, ToLearner, context::Context,
-    disk::Ticket, looking::Cause,
+    Heartbeat, Identity, LeaderStatus, LearnerStatus, LinkId, Output, Signal, ToLeader, ToLearner,
+    context::Context,
+    disk::Ticket,
+    learners::{Asker, Learners, answer},
+    looking::Cause,
 };
-use learners::Learners;
 use proposals::{CounterEnded, Proposals};
 use reseat::Step;
-use rounds::{Asker, Rounds};
+use rounds::Rounds;
+use zones::Zones;
 
 pub use proposals::propose;
 
@@ -34,6 +39,7 @@ pub struct Leading {
     establishing: Option<Ticket>,
     proposals: Proposals,
     rounds: Rounds,
+    zones: Zones,
     next_heartbeat: Instant,
     /// Whether a vote may have to move. It spares most passes the search for a step.
     review_seats: bool,
@@ -64,6 +70,7 @@ impl Leading {
             establishing: Some(cx.disk.ticket()),
             proposals: Proposals::default(),
             rounds: Rounds::default(),
+            zones: Zones::default(),
             next_heartbeat: cx.now,
             review_seats: true,
             handover: None,
@@ -79,6 +86,9 @@ impl Leading {
             Signal::HeartbeatAck { epoch, round } if *epoch == self.epoch => {
                 self.rounds.on_ack(cx, from, *round)
             }
+            Signal::Report(report) if report.epoch == self.epoch => {
+                self.zones.on_report(cx, from, report.clone())
+            }
             // It promised a later epoch to a candidate that failed, and can follow only after an election.
             Signal::Notice(notice) if notice.accepted > self.epoch && self.wants(cx, from) => {
                 return Err(Cause::default());
@@ -90,19 +100,21 @@ impl Leading {
     }
 
     pub fn on_message(&mut self, cx: &mut Context, link: LinkId, message: ToLeader) {
-        let Some(feed) = self.learners.heard_on(cx, link) else { return };
-        match message {
-            ToLeader::Ack { durable, synced } => {
-                self.review_seats |= synced && !feed.is_synced();
-                feed.on_ack(cx, durable, synced);
-            }
-            ToLeader::NextChunk { offset } => feed.on_next_chunk(cx, offset),
-            ToLeader::Forward(entries) => {
+        let synced = self.learners.synced_count();
+        match self.learners.on_message(cx, link, message) {
+            Some(ToLeader::Forward(entries)) => {
                 if !self.proposals.push(entries, cx.settings.limits.queue) {
                     self.learners.close(cx, link);
                 }
             }
-            ToLeader::Confirm(note) => self.confirm(cx, Some(link), note),
+            Some(ToLeader::Confirm(note)) => self.confirm(cx, Some(link), note),
+            _ => self.review_seats |= self.learners.synced_count() > synced,
+        }
+    }
+
+    pub fn on_link_closed(&mut self, link: LinkId) {
+        if let Some(member) = self.learners.forget(link) {
+            self.zones.on_unlinked(member);
         }
     }
 
@@ -160,15 +172,36 @@ impl Leading {
     }
 
     pub fn status(&self, cx: &Context) -> LeaderStatus {
-        let caught_up = self.caught_up(cx);
+        let (caught_up, committed) = (self.caught_up(cx), cx.log.committed());
+        let lag = |acked: Zxid| match acked.max(Zxid::new(committed.epoch(), 0)) {
+            from if from < committed => u64::from(committed.counter() - from.counter()),
+            _ => 0,
+        };
+        let status = |member, acked, relay| LearnerStatus {
+            member,
+            caught_up: caught_up.contains(&member),
+            acked,
+            relay,
+            lag: lag(acked),
+        };
+        let mut learners: BTreeMap<_, _> = (self.zones.relayed(cx.me.id))
+            .map(|(member, report)| (member.id, status(member, report.acked, report.fed_by)))
+            .collect();
+        learners
+            .extend(self.learners.acked().map(|(member, acked)| (member.id, status(member, acked, None))));
         let seated = cx.log.membership().voters().map(|voter| voter.id);
-        LeaderStatus {
-            settled: !self.is_reseating(cx) && seated.eq(cx.roster.voters()),
-            learners: self.learners.statuses(cx, &caught_up),
-        }
+        let settled = !self.is_reseating(cx) && seated.eq(cx.roster.voters());
+        LeaderStatus { settled, learners: learners.into_values().collect() }
     }
 
     pub fn caught_up(&self, cx: &Context) -> BTreeSet<Identity> {
+        let relayed =
+            self.zones.relayed(cx.me.id).filter(|(_, report)| self.learners.keeps_pace(report.acked));
+        relayed.map(|(member, _)| member).chain(self.able_to_vote(cx)).collect()
+    }
+
+    /// The members that keep up on a link to this leader, and the leader itself.
+    fn able_to_vote(&self, cx: &Context) -> BTreeSet<Identity> {
         self.learners.keeping_up().filter(|&member| self.rounds.hears(cx, member)).chain([cx.me]).collect()
     }
 
@@ -203,7 +236,7 @@ impl Leading {
     }
 
     fn next_step(&self, cx: &Context) -> Option<Step> {
-        reseat::next_step(cx.log.membership(), &cx.roster, cx.me, &self.caught_up(cx))
+        reseat::next_step(cx.log.membership(), &cx.roster, cx.me, &self.able_to_vote(cx))
     }
 
     fn move_seats(&mut self, cx: &mut Context, time: WallTime) -> Result<(), CounterEnded> {
@@ -228,6 +261,7 @@ impl Leading {
             round: self.rounds.current(),
             witnessed: cx.witnessed.clone(),
             caught_up: self.caught_up(cx).iter().map(|member| member.id).collect(),
+            relays: self.zones.relays.clone(),
         })
     }
 
@@ -242,16 +276,15 @@ impl Leading {
                 self.next_heartbeat = cx.now + cx.timing().heartbeat();
                 self.review_seats = true;
                 self.learners.take_stock(cx);
+                self.zones.review(cx);
+                recipients.extend(self.zones.members());
                 recipients.extend(cx.roster.0.keys().copied().chain(self.learners.ids()));
             }
             recipients.remove(&cx.me.id);
             cx.signal_all(recipients, &self.heartbeat(cx));
         }
         for (asker, zxid) in self.rounds.take_confirmed(cx) {
-            cx.emit(match asker {
-                Some(link) => Output::ToLearner(link, ToLearner::Confirmed(zxid)),
-                None => Output::Confirmed(zxid),
-            });
+            cx.emit(answer(asker, zxid));
         }
     }
 

@@ -8,12 +8,10 @@ use std::{collections::BTreeMap, time::Instant};
 use zabra_base::{MyId, Zxid};
 
 use crate::{
-    Identity, LinkId,
+    Identity,
     context::{Context, Heard},
+    learners::Asker,
 };
-
-/// Who asked for a confirmation: a learner, or without a link the leader itself.
-pub type Asker = Option<LinkId>;
 
 #[derive(Debug, Default)]
 pub struct Rounds {

@@ -60,7 +60,14 @@ impl Cluster {
 
     pub fn add(&mut self, id: u64, listed: &Roster) {
         let listed = Some(listed.clone());
-        let settings = Settings { me: MyId(id), listed, timing: TIMING, limits: Limits::default(), seed: id };
+        let settings = Settings {
+            me: MyId(id),
+            listed,
+            zone: None,
+            timing: TIMING,
+            limits: Limits::default(),
+            seed: id,
+        };
         self.machines.insert(id, Machine::new(settings));
     }
 

@@ -6,4 +6,5 @@ mod election;
 mod founding;
 mod machine;
 mod membership;
+mod relays;
 mod sync;

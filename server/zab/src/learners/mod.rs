@@ -1,16 +1,20 @@
-//! The members that a leader feeds.
+//! The members that a leader or a relay feeds.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Instant,
-};
+mod feed;
+
+use std::{collections::BTreeMap, time::Instant};
 
 use zabra_base::{MyId, Zxid};
 
-use super::feed::{Feed, Hangup};
-use crate::{
-    Hello, Identity, LearnerStatus, LinkId, Output, ReadResult, Refusal, ToLearner, context::Context,
-};
+use crate::{Hello, Identity, LinkId, Output, ReadResult, Refusal, ToLeader, ToLearner, context::Context};
+use feed::{Feed, Hangup};
+
+/// Who asked for a confirmation: a learner, or without a link this member itself.
+pub type Asker = Option<LinkId>;
+
+pub fn answer(asker: Asker, zxid: Zxid) -> Output {
+    asker.map_or(Output::Confirmed(zxid), |link| Output::ToLearner(link, ToLearner::Confirmed(zxid)))
+}
 
 #[derive(Debug)]
 pub struct Learners {
@@ -39,7 +43,7 @@ impl Learners {
     pub fn keeping_up(&self) -> impl Iterator<Item = Identity> + '_ {
         self.feeds
             .values()
-            .filter(|feed| feed.is_synced() && feed.acked >= self.pace)
+            .filter(|feed| feed.is_synced() && self.keeps_pace(feed.acked))
             .map(|feed| feed.learner)
     }
 
@@ -57,16 +61,33 @@ impl Learners {
             return hang_up(cx, link, Hangup(Some(Refusal::DuplicateMyId)));
         }
         let feed = Feed::new(cx, link, hello);
-        feed.send(cx, ToLearner::Welcome(cx.charter.clone().expect("a leader has a charter")));
+        feed.send(
+            cx,
+            ToLearner::Welcome(cx.charter.clone().expect("a member that feeds others has a charter")),
+        );
         if let Some(replaced) = self.feeds.insert(learner.id, feed) {
             cx.emit(Output::Close(replaced.link));
         }
     }
 
-    pub fn heard_on(&mut self, cx: &Context, link: LinkId) -> Option<&mut Feed> {
+    /// Returns the message if it is a request for the leader.
+    pub fn on_message(&mut self, cx: &mut Context, link: LinkId, message: ToLeader) -> Option<ToLeader> {
         let feed = self.on_link(link)?;
         feed.heard = cx.now;
-        Some(feed)
+        match message {
+            ToLeader::Ack { durable, synced } => feed.on_ack(cx, durable, synced),
+            ToLeader::NextChunk { offset } => feed.on_next_chunk(cx, offset),
+            ToLeader::Forward(_) | ToLeader::Confirm(_) => return Some(message),
+        }
+        None
+    }
+
+    pub fn synced_count(&self) -> usize {
+        self.feeds.values().filter(|feed| feed.is_synced()).count()
+    }
+
+    pub fn keeps_pace(&self, acked: Zxid) -> bool {
+        acked >= self.pace
     }
 
     pub fn on_read(&mut self, cx: &mut Context, link: LinkId, result: ReadResult) {
@@ -76,8 +97,9 @@ impl Learners {
         }
     }
 
-    pub fn forget(&mut self, link: LinkId) {
-        self.feeds.retain(|_, feed| feed.link != link);
+    /// Returns whose link it was.
+    pub fn forget(&mut self, link: LinkId) -> Option<MyId> {
+        self.feeds.extract_if(.., |_, feed| feed.link == link).next().map(|(id, _)| id)
     }
 
     pub fn close(&mut self, cx: &mut Context, link: LinkId) {
@@ -114,20 +136,8 @@ impl Learners {
         cx.witness(&held.map(|(disk, zxid)| (disk, zxid.min(committed))).collect());
     }
 
-    pub fn statuses(&self, cx: &Context, caught_up: &BTreeSet<Identity>) -> Vec<LearnerStatus> {
-        let committed = cx.log.committed();
-        let lag = |acked: Zxid| match acked.epoch() == committed.epoch() {
-            true => u64::from(committed.counter().saturating_sub(acked.counter())),
-            false if acked < committed => u64::from(committed.counter()),
-            false => 0,
-        };
-        let status = |feed: &Feed| LearnerStatus {
-            member: feed.learner,
-            caught_up: caught_up.contains(&feed.learner),
-            acked: feed.acked,
-            lag: lag(feed.acked),
-        };
-        self.feeds.values().map(status).collect()
+    pub fn acked(&self) -> impl Iterator<Item = (Identity, Zxid)> + '_ {
+        self.feeds.values().map(|feed| (feed.learner, feed.acked))
     }
 
     fn on_link(&mut self, link: LinkId) -> Option<&mut Feed> {

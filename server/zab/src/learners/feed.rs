@@ -1,4 +1,4 @@
-//! The leader's end of a link: it sends one learner the history, at that learner's pace.
+//! The feeding end of a link: it sends one learner the history, at that learner's pace.
 
 use std::{collections::VecDeque, time::Instant};
 
@@ -49,6 +49,8 @@ pub struct Hangup(pub Option<Refusal>);
 
 impl Feed {
     pub fn new(cx: &Context, link: LinkId, hello: Hello) -> Self {
+        // A learner may have more of this epoch than its relay. That must not be cut.
+        let ahead = Some(hello.last).filter(|last| last.epoch() == hello.epoch).unwrap_or_default();
         Self {
             link,
             learner: hello.envelope.from,
@@ -56,7 +58,7 @@ impl Feed {
             acked: hello.committed,
             heard: cx.now,
             progressed: cx.now,
-            stage: Stage::SendingHistory { until: cx.log.last() },
+            stage: Stage::SendingHistory { until: cx.log.last().max(ahead) },
             source: Source::Memory,
             sent: hello.committed,
             sent_commit: hello.committed,
@@ -124,7 +126,7 @@ impl Feed {
     }
 
     pub fn advance(&mut self, cx: &mut Context, established: bool) -> Result<(), Hangup> {
-        if self.is_synced() && self.acked == cx.log.last() {
+        if self.is_synced() && self.acked >= cx.log.last() {
             self.progressed = cx.now;
         }
         let limit = cx.timing().stall_limit(self.is_synced());
@@ -150,6 +152,9 @@ impl Feed {
     }
 
     fn send_history(&mut self, cx: &mut Context) -> Result<(), Hangup> {
+        if self.sent > cx.log.last() && self.sent.epoch() == cx.epochs.current {
+            return Ok(());
+        }
         let limits = cx.settings.limits;
         while self.source == Source::Memory
             && self.sent != cx.log.last()
