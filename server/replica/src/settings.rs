@@ -2,10 +2,17 @@ use std::time::Duration;
 
 use zabra_base::{MyId, Roster, Server};
 use zabra_config::{Config, Scheme, Topology};
-use zabra_tree::Policy;
+use zabra_tree::{Counts, Policy};
 
 /// The log grows at least this much between two snapshots, unless zoo.cfg asks for them sooner.
 const SNAPSHOT_MIN_BYTES: u64 = 64 << 20;
+const SNAPSHOT_MIN_ENTRIES: u64 = 400_000;
+
+/// It may grow to four times the tree, as long as that is at most this much more than the tree.
+const SNAPSHOT_SLACK_BYTES: u64 = 512 << 20;
+
+/// What a znode takes in a snapshot, beside its name and data.
+const ZNODE_BYTES: u64 = 64;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -77,10 +84,13 @@ impl Settings {
         self.config.timing.election_timeout * 2
     }
 
-    /// Snapshots cost a fixed share of the writes, and replay at start-up no more than loading one.
-    pub(crate) fn is_snapshot_due(&self, entries: u64, bytes: u64, tree_bytes: u64) -> bool {
+    /// Snapshots cost a fixed share of the writes, and replay at start-up about as much as loading one.
+    pub(crate) fn is_snapshot_due(&self, entries: u64, bytes: u64, tree: Counts) -> bool {
         let storage = &self.config.storage;
-        bytes >= SNAPSHOT_MIN_BYTES.max(tree_bytes).min(storage.snapshot_after_bytes.unwrap_or(u64::MAX))
-            || storage.snapshot_after_entries.is_some_and(|limit| entries >= limit)
+        let tree_bytes = tree.data_size + tree.znodes * ZNODE_BYTES;
+        let max_bytes = SNAPSHOT_MIN_BYTES.max(tree_bytes + SNAPSHOT_SLACK_BYTES.min(3 * tree_bytes));
+        let max_entries = SNAPSHOT_MIN_ENTRIES.max(tree.znodes / 2);
+        bytes >= storage.snapshot_after_bytes.unwrap_or(max_bytes).min(max_bytes)
+            || entries >= storage.snapshot_after_entries.unwrap_or(max_entries).min(max_entries)
     }
 }

@@ -177,4 +177,8 @@ impl<D: Disk> File<D> {
     pub fn sync(&self) -> Result<()> {
         self.file.sync().map_err(failed("sync", &self.path))
     }
+
+    pub fn uncache(&self, end: u64) {
+        self.file.uncache(end);
+    }
 }

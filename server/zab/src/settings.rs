@@ -70,7 +70,7 @@ impl Default for Limits {
             window: 4 * MIB,
             backlog: 32 * MIB,
             queue: 512 * MIB,
-            cache: 4 * MIB,
+            cache: 8 * MIB,
             last_counter: u32::MAX,
         }
     }

@@ -4,9 +4,6 @@ use zabra_tree::Tree;
 
 use crate::Settings;
 
-/// What a znode takes in a snapshot, beside its name and data.
-const ZNODE_BYTES: u64 = 64;
-
 #[derive(Default)]
 pub struct Snapshots {
     /// Applied since the last snapshot began.
@@ -23,9 +20,7 @@ impl Snapshots {
 
     /// Says whether to begin one now.
     pub fn begin(&mut self, tree: &Tree, settings: &Settings) -> bool {
-        let counts = tree.counts();
-        let tree_bytes = counts.data_size + counts.znodes * ZNODE_BYTES;
-        let begins = !self.is_running && settings.is_snapshot_due(self.entries, self.bytes, tree_bytes);
+        let begins = !self.is_running && settings.is_snapshot_due(self.entries, self.bytes, tree.counts());
         if begins {
             *self = Self { entries: 0, bytes: 0, is_running: true };
         }

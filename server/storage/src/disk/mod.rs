@@ -44,4 +44,6 @@ pub trait DiskFile: Send + 'static {
     fn size(&self) -> io::Result<u64>;
     fn set_size(&self, size: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
+    /// A hint that the synced bytes before `end` are unlikely to be read.
+    fn uncache(&self, _end: u64) {}
 }

@@ -82,4 +82,13 @@ impl DiskFile for File {
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
     }
+
+    /// The next writes then reuse the same few pages, which costs far less than taking fresh ones,
+    /// and a container's memory does not fill with cache.
+    #[cfg(target_os = "linux")]
+    fn uncache(&self, end: u64) {
+        if let Some(length) = std::num::NonZero::new(end) {
+            let _ = rustix::fs::fadvise(self, 0, Some(length), rustix::fs::Advice::DontNeed);
+        }
+    }
 }

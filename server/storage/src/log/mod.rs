@@ -24,6 +24,8 @@ use crate::{
 /// would cost more than the metadata does.
 const SMALL_SYNC: usize = 64 << 10;
 const ZEROS_AHEAD: u64 = 256 << 10;
+/// Written pages leave the system's cache this many bytes at a time.
+const CACHED_STRIDE: u64 = 2 << 20;
 /// A larger buffer is given back after its sync.
 const KEPT_BUFFER: usize = 4 << 20;
 
@@ -106,6 +108,9 @@ impl<D: Disk> Log<D> {
         self.file.write(self.synced, &self.unwritten)?;
         self.file.sync()?;
         self.newest().size = size.max(self.synced + self.unwritten.len() as u64);
+        if end / CACHED_STRIDE > self.synced / CACHED_STRIDE {
+            self.file.uncache(end - end % CACHED_STRIDE);
+        }
         self.synced = end;
         self.unwritten.clear();
         self.unwritten.shrink_to(KEPT_BUFFER);

@@ -29,6 +29,7 @@ impl<D: Disk> Draft<D> {
         self.size += bytes.len() as u64;
         if self.size - self.synced >= SYNC_EVERY {
             self.file.sync()?;
+            self.file.uncache(self.size);
             self.synced = self.size;
         }
         Ok(())
