@@ -42,10 +42,19 @@ impl Ports {
             endpoint.port = listener.local_addr()?.port();
             Ok::<_, Error>(Some(listener))
         };
+        let admin =
+            match open("admin.serverPort", config.monitoring.admin.as_mut().map(|admin| &mut admin.listen)) {
+                // Members on one host usually all leave it at its default, and Apache lets them.
+                Err(error) if config.topology != Topology::Standalone => {
+                    tracing::warn!("{error}; this member has no AdminServer");
+                    None
+                }
+                outcome => outcome?,
+            };
         let mut ports = Self {
             plain: open("clientPort", config.clients.plain.as_mut())?,
             secure: open("secureClientPort", config.clients.secure.as_mut())?,
-            admin: open("admin.serverPort", config.monitoring.admin.as_mut().map(|admin| &mut admin.listen))?,
+            admin,
             metrics: open("metricsProvider.httpPort", config.monitoring.metrics.as_mut())?,
             ..Self::default()
         };

@@ -1,5 +1,9 @@
 //! What one client may cost. docs/guarantees.md states these to users.
 
+use zabra_tree::Watches;
+
+use crate::ConnectionId;
+
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
@@ -18,5 +22,29 @@ pub const UNSENT_BYTES_CEILING: usize = 160 * MIB;
 pub const MEMBER_UNSENT_BYTES_CEILING: usize = 512 * MIB;
 
 /// A connection that sets more watches is closed.
-pub const WATCHES: usize = 4 << 20;
-pub const WATCHED_PATH_BYTES: usize = 512 * MIB;
+const WATCHES: WatchCount = WatchCount { watches: 4 << 20, path_bytes: 512 * MIB };
+
+/// With this many on the whole member, the smaller limit below holds instead.
+const MEMBER_WATCHES: WatchCount = WatchCount { watches: 16 << 20, path_bytes: 1024 * MIB };
+const WATCHES_WHEN_CROWDED: WatchCount = WatchCount { watches: 1024, path_bytes: 128 * KIB };
+
+#[derive(Clone, Copy)]
+struct WatchCount {
+    watches: usize,
+    path_bytes: usize,
+}
+
+impl WatchCount {
+    fn exceeds(self, limit: Self) -> bool {
+        self.watches > limit.watches || self.path_bytes > limit.path_bytes
+    }
+}
+
+pub fn has_too_many_watches(all: &Watches<ConnectionId>, connection: ConnectionId) -> bool {
+    let of_member = WatchCount { watches: all.len(), path_bytes: all.path_bytes() };
+    let limit = if of_member.exceeds(MEMBER_WATCHES) { WATCHES_WHEN_CROWDED } else { WATCHES };
+    // The member's total is cheaper to read, and is nearly always below the limit for one connection.
+    of_member.exceeds(limit)
+        && WatchCount { watches: all.count_of(connection), path_bytes: all.path_bytes_of(connection) }
+            .exceeds(limit)
+}

@@ -66,7 +66,7 @@ impl Default for Limits {
     fn default() -> Self {
         const MIB: usize = 1 << 20;
         Self {
-            batch: MIB / 2,
+            batch: MIB / 16,
             window: 4 * MIB,
             backlog: 32 * MIB,
             queue: 512 * MIB,

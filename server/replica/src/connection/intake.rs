@@ -5,7 +5,8 @@ use std::{mem, sync::Arc, time::Instant};
 use zabra_base::Entries;
 use zabra_tree::{Entry, ReconfigFacts, WriteEntry};
 use zabra_wire::{
-    ConnectRequest, ErrorCode, OpCode, Reply, Request, RequestError, RequestHeader, Write, split_frame,
+    ConnectRequest, ErrorCode, LENGTH_PREFIX, OpCode, Read, Reply, Request, RequestError, RequestHeader,
+    Write, split_frame,
 };
 
 use super::{Authenticate, Connection, Inner, Phase, outbox::Label, reads::Reader};
@@ -14,7 +15,10 @@ use crate::{Shared, State};
 /// Writes are posted in runs of about this size, so that none makes a batch much larger.
 const RUN_BYTES: usize = 128 << 10;
 
-/// One turn's work. It holds the tree's read lock, which [`crate::limits::UNSENT_BYTES`] keeps brief.
+/// A turn ends after requests of about this many bytes, however little they produce.
+const TURN_BYTES: usize = 32 << 10;
+
+/// One turn's work. It holds the tree's read lock, so it must be brief.
 pub struct Intake<'a> {
     connection: &'a Arc<Connection>,
     inner: &'a mut Inner,
@@ -23,6 +27,8 @@ pub struct Intake<'a> {
     now: Instant,
     run: Entries,
     writes_in_run: usize,
+    /// What is left of [`TURN_BYTES`].
+    allowance: usize,
 }
 
 #[derive(Default)]
@@ -30,12 +36,14 @@ pub struct Progress {
     pub consumed: usize,
     pub needs_input: bool,
     pub waits_for_sync: bool,
+    pub wants_another_turn: bool,
 }
 
 /// Why a request stays in the input for now.
 enum Stall {
     ForRoom,
     ForSync,
+    ForOthers,
 }
 
 impl<'a> Intake<'a> {
@@ -47,7 +55,16 @@ impl<'a> Intake<'a> {
         now: Instant,
     ) -> Self {
         let reader = Reader::new(connection.id, shared, state);
-        Self { connection, inner, shared, reader, now, run: Entries::default(), writes_in_run: 0 }
+        Self {
+            connection,
+            inner,
+            shared,
+            reader,
+            now,
+            run: Entries::default(),
+            writes_in_run: 0,
+            allowance: TURN_BYTES,
+        }
     }
 
     pub fn run(mut self, input: &[u8], auth: &mut dyn Authenticate) -> Progress {
@@ -70,6 +87,7 @@ impl<'a> Intake<'a> {
             };
             if let Err(stall) = self.take(frame, rest.len(), auth) {
                 progress.waits_for_sync = matches!(stall, Stall::ForSync);
+                progress.wants_another_turn = matches!(stall, Stall::ForOthers);
                 break;
             }
             let length = input.len() - rest.len() - progress.consumed;
@@ -101,6 +119,10 @@ impl<'a> Intake<'a> {
         if outbox.is_full() || pending.is_full(self.run.byte_len(), &self.shared.pending_bytes) {
             return Err(Stall::ForRoom);
         }
+        if self.allowance == 0 {
+            return Err(Stall::ForOthers);
+        }
+        self.allowance = self.allowance.saturating_sub(LENGTH_PREFIX + frame.len());
         let (xid, request) = match Request::decode(frame) {
             Ok(decoded) => decoded,
             Err(error) => return self.refuse(frame, error),
@@ -120,6 +142,12 @@ impl<'a> Intake<'a> {
             }
             Request::Sync { .. } if is_replicated && !session.lease.covers_sync_at(*position) => {
                 return Err(Stall::ForSync);
+            }
+            // These may cost far more than their size or their reply's shows.
+            Request::Read(Read::GetEphemerals { .. } | Read::Multi(_)) => {
+                self.await_earlier()?;
+                self.allowance = 0;
+                self.read(label, Some(request), frame);
             }
             _ => self.read(label, Some(request), frame),
         }

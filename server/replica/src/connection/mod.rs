@@ -173,6 +173,9 @@ impl Connection {
         if inner.waker.as_ref().is_none_or(|known| !known.will_wake(waker)) {
             inner.waker = Some(waker.clone());
         }
+        if progress.wants_another_turn {
+            waker.wake_by_ref();
+        }
         Turn { consumed: progress.consumed, next }
     }
 

@@ -41,8 +41,7 @@ impl<'a> Reader<'a> {
         let mut edit_watches = |edit: &mut dyn FnMut(&mut Watches<ConnectionId>)| {
             let mut watches = self.state.watches.lock();
             edit(&mut watches);
-            has_too_many = watches.count_of(id) > limits::WATCHES
-                || watches.path_bytes_of(id) > limits::WATCHED_PATH_BYTES;
+            has_too_many = limits::has_too_many_watches(&watches, id);
         };
         outbox.reply(label, reply.zxid, |out| match request {
             Some(Request::Read(read)) => {
@@ -68,7 +67,7 @@ impl<'a> Reader<'a> {
             }
         });
         if has_too_many {
-            tracing::warn!(session = %session.id, limit = limits::WATCHES, "closed a connection with too many watches");
+            tracing::warn!(session = %session.id, "closed a connection with too many watches");
             inner.abort(self.shared);
         }
     }

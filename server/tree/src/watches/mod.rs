@@ -35,12 +35,20 @@ pub struct Watches<W> {
     /// Recursive watches by the length of their path. Only ancestors of these lengths are looked up.
     recursive_lengths: BTreeMap<usize, usize>,
     len: usize,
+    path_bytes: usize,
 }
 
 impl<W> Default for Watches<W> {
     fn default() -> Self {
         let (paths, by_path) = Default::default();
-        Self { paths, by_path, watchers: BTreeMap::new(), recursive_lengths: BTreeMap::new(), len: 0 }
+        Self {
+            paths,
+            by_path,
+            watchers: BTreeMap::new(),
+            recursive_lengths: BTreeMap::new(),
+            len: 0,
+            path_bytes: 0,
+        }
     }
 }
 
@@ -64,7 +72,10 @@ impl<W: Copy + Ord> Watches<W> {
             *self.recursive_lengths.entry(path.len()).or_default() += 1;
         }
         let account = self.watchers.entry(watcher).or_default();
-        account.path_bytes += if account.paths.insert(slot) { path.len() } else { 0 };
+        if account.paths.insert(slot) {
+            account.path_bytes += path.len();
+            self.path_bytes += path.len();
+        }
         account.watches += 1;
         self.len += 1;
     }
@@ -110,6 +121,11 @@ impl<W: Copy + Ord> Watches<W> {
         self.watchers.get(&watcher).map_or(0, |account| account.path_bytes)
     }
 
+    /// The sum of [`Self::path_bytes_of`] over all watchers.
+    pub fn path_bytes(&self) -> usize {
+        self.path_bytes
+    }
+
     /// Every watch. Those of one path are together.
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], W, WatchKind)> {
         self.paths.iter().flat_map(|(_, watched)| {
@@ -142,6 +158,7 @@ impl<W: Copy + Ord> Watches<W> {
             watched.watchers.remove(&watcher);
             account.paths.remove(&slot);
             account.path_bytes -= watched.path.len();
+            self.path_bytes -= watched.path.len();
         }
         if account.paths.is_empty() {
             self.watchers.remove(&watcher);
