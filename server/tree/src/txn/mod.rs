@@ -32,8 +32,7 @@ impl Txn<'_> {
             Op::Delete { path, version } => self.delete(path, version),
             Op::SetData { path, data, version } => self.set_data(path, data, version, body),
             Op::Check { path, version } => {
-                check_path(path)?;
-                let slot = self.find(path, Perms::READ)?;
+                let slot = self.find_valid(path, Perms::READ)?;
                 check_version(self.tree.store.get(slot).meta().version, version)
             }
         }
@@ -74,8 +73,7 @@ impl Txn<'_> {
         version: i32,
         body: Body<'_>,
     ) -> Result<(), ErrorCode> {
-        check_path(path)?;
-        let slot = self.find(path, Perms::WRITE)?;
+        let slot = self.find_valid(path, Perms::WRITE)?;
         let znode = self.tree.store.get(slot);
         let (present, growth) =
             (znode.meta().version, Totals::of_growth(znode.data_len(), data.map_or(0, <[u8]>::len)));
@@ -117,6 +115,15 @@ impl Txn<'_> {
 
     fn find(&self, path: &[u8], perms: Perms) -> Result<Slot, ErrorCode> {
         self.tree.find_allowed(path, self.caller, perms)
+    }
+
+    /// A path that leads to a znode is valid, so only the others need checking.
+    fn find_valid(&self, path: &[u8], perms: Perms) -> Result<Slot, ErrorCode> {
+        let found = self.find(path, perms);
+        if found.is_err() || path.is_empty() {
+            check_path(path)?;
+        }
+        found
     }
 
     fn account(&self, path: &[u8]) -> Option<Account> {
