@@ -114,10 +114,12 @@ fn report(status: api::MemberStatus) -> Report {
         let role = if server.observer { Listing::Observer } else { Listing::Voter };
         (MyId(server.myid), Server { host: server.host, quorum_port, election_port, role, client: None })
     });
-    let learners = status
-        .learners
-        .iter()
-        .map(|learner| (MyId(learner.myid), Learner { caught_up: learner.caught_up, lag: learner.lag }));
+    let learners = status.learners.iter().map(|learner| {
+        (
+            MyId(learner.myid),
+            Learner { caught_up: learner.caught_up, lag: learner.lag, relay: learner.relay.map(MyId) },
+        )
+    });
     Report {
         role,
         disk: DiskId(status.disk),

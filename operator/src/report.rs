@@ -64,7 +64,7 @@ pub fn status(ensemble: &ZookeeperEnsemble, world: &World, record: &Record, verd
         voters: leader.map_or(known_voters, |leader| leader.report.seats.len() as u32),
         ready_voters: Some(format!("{ready_voters}/{}", world.voter_count)),
         ready_observers: Some(format!("{ready_observers}/{}", observers().count())),
-        members: world.members().filter_map(|member| member_status(member, leader)).collect(),
+        members: world.members().filter_map(|member| member_status(world, member, leader)).collect(),
         conditions: conditions.into(),
         record: record.clone(),
     }
@@ -88,8 +88,9 @@ fn whole_seconds(time: Timestamp) -> Timestamp {
     time - SignedDuration::from_nanos(time.subsec_nanosecond().into())
 }
 
-fn member_status(member: &Member, leader: Option<&Leader>) -> Option<MemberStatus> {
+fn member_status(world: &World, member: &Member, leader: Option<&Leader>) -> Option<MemberStatus> {
     let (pod, report) = (member.pod.as_ref()?, member.report.as_ref());
+    let learner = leader.and_then(|leader| leader.report.learners.get(&member.myid));
     Some(MemberStatus {
         name: member.name.clone(),
         myid: member.myid.0,
@@ -100,13 +101,8 @@ fn member_status(member: &Member, leader: Option<&Leader>) -> Option<MemberStatu
         problem: member.problem().map(str::to_owned),
         zxid: report.map(|report| report.applied.to_string()),
         digest: report.map(|report| format!("{:016x}", report.digest)),
-        lag: leader.and_then(|leader| {
-            if leader.is(member) {
-                Some(0)
-            } else {
-                leader.report.learners.get(&member.myid).map(|it| it.lag)
-            }
-        }),
+        lag: learner.map(|learner| learner.lag).or(leader.filter(|leader| leader.is(member)).map(|_| 0)),
+        relay: learner.and_then(|learner| world.member(learner.relay?)).map(|relay| relay.name.clone()),
         connections: report.map(|report| report.connections),
         reads: report.map(|report| report.reads),
         reads_per_second: report.map(|report| report.reads_per_second),

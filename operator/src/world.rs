@@ -152,6 +152,8 @@ pub enum Role {
 pub struct Learner {
     pub caught_up: bool,
     pub lag: u64,
+    /// The Observer that feeds it, if the leader does not.
+    pub relay: Option<MyId>,
 }
 
 impl World {

@@ -434,6 +434,10 @@ spec:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    relay:
+                      description: The Observer that passes the writes on to it, if it does not get them from the leader.
+                      nullable: true
+                      type: string
                     role:
                       description: Leader, Follower, Observer, Syncing, Looking, Blank, or Unknown if it does not answer.
                       type: string

@@ -66,6 +66,9 @@ pub struct MemberStatus {
     /// Committed writes that it has not acknowledged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lag: Option<u64>,
+    /// The Observer that passes the writes on to it, if it does not get them from the leader.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relay: Option<String>,
     /// Its client connections.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connections: Option<u64>,

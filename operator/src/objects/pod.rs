@@ -76,13 +76,16 @@ fn container(common: &Common, group: &GroupSpec, mounts: Vec<Value>) -> Value {
     let ports = ports.iter().map(|port| json!({"name": port.name, "containerPort": port.number}));
     let field = |name, path| json!({"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}});
     let default_resources = json!({"requests": {"cpu": "100m", "memory": "128Mi"}});
+    let config = format!("{}/{}", mount_path(volume::CONFIG), zoo_cfg::FILE);
     json!({
         "name": CONTAINER,
         "image": common.image,
-        "command": ["zabra", "serve", format!("{}/{}", mount_path(volume::CONFIG), zoo_cfg::FILE)],
+        "command": ["zabra", "serve", config],
         "env": [
             field("ZABRA_POD_NAME", "metadata.name"),
             field("ZABRA_POD_IP", "status.podIP"),
+            // So that `kubectl exec POD -- zabra status` needs no flags.
+            {"name": "ZABRA_CONFIG", "value": config},
         ],
         "ports": Value::from_iter(ports),
         "resources": group.resources.as_ref().map_or(default_resources, |resources| json!(resources)),
@@ -190,6 +193,6 @@ mod tests {
         assert_eq!(pod["metadata"]["labels"]["zabra.dev/group"], "zk");
         let containers = &pod["spec"]["containers"];
         assert_eq!([&containers[0]["image"], &containers[1]["image"]], ["zabra:1", "s"]);
-        assert_eq!(containers[0]["env"].as_array().unwrap().len(), 3);
+        assert_eq!(containers[0]["env"].as_array().unwrap().len(), 4);
     }
 }

@@ -31,6 +31,9 @@ pub fn update(world: &World, record: &mut Record) {
             && serving.all(|pod| pod.revision == first.revision)
         {
             record.good_revisions.insert(group.name.clone(), first.revision.clone());
+        } else if group.set.as_ref().is_some_and(|set| set.replicas == 0) {
+            // Its settings will not be kept, since no pod uses them.
+            record.good_revisions.remove(&group.name);
         }
     }
 

@@ -9,11 +9,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::{io::AsyncWriteExt, process::Command};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+    process::Command,
+};
 
 pub use self::{
     ensemble::{Ensemble, example},
-    writer::{PERSISTENT, Writer, connector},
+    writer::{PERSISTENT, Writer, connector, session},
 };
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
@@ -62,8 +66,21 @@ pub fn measured(what: &str, value: impl Debug) {
     println!("measured: {what}: {value:.2?}");
 }
 
-/// `cut` or `heal` a node's network.
-pub async fn network(action: &str, node: &str) {
-    let program = std::env::var("E2E_NODES").expect("run this through tests/e2e/run");
-    try_run(&program, &[action, node], "").await.unwrap();
+/// A variable that `tests/e2e/run` sets.
+pub fn setting(name: &str) -> String {
+    std::env::var(name).expect("run this through tests/e2e/run")
+}
+
+/// The operator's pod that works.
+pub async fn lease_holder() -> String {
+    run("kubectl get lease zabra-operator --output=jsonpath={.spec.holderIdentity}").await
+}
+
+/// Sends `request`, and reads until the other side closes.
+pub async fn ask(host: &str, port: u16, request: &str) -> String {
+    let mut stream = TcpStream::connect((host, port)).await.unwrap();
+    stream.write_all(request.as_bytes()).await.unwrap();
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await.unwrap();
+    answer
 }

@@ -17,6 +17,11 @@ pub fn connector() -> Connector {
         .with_connection_timeout(Duration::from_secs(6))
 }
 
+/// Keeps trying, since a Service learns of its pods a moment after they are ready.
+pub async fn session(address: &str) -> Client {
+    eventually("a session", async || connector().connect(address).await).await
+}
+
 /// One session that creates a znode after another through a Service, and reconnects at once.
 pub struct Writer {
     root: String,
@@ -36,7 +41,7 @@ impl Writer {
     pub async fn start(ensemble: &Ensemble, service: &str) -> Self {
         // The client pauses only once it has tried every address in its list.
         let addresses = vec![ensemble.address(service).await; 30].join(",");
-        let client = eventually("a session", async || connector().connect(&addresses).await).await;
+        let client = session(&addresses).await;
         let root = format!("/writer-{}", client.session_id());
         create(&client, &root).await;
         let (report, progress) = watch::channel(Progress::default());

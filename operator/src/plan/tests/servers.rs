@@ -165,7 +165,9 @@ impl Cluster {
             roster,
             roster_version: data.map_or(0, |data| data.roster_version),
             seats,
-            learners: believed.map(|myid| (*myid, Learner { caught_up: true, lag: 0 })).collect(),
+            learners: believed
+                .map(|myid| (*myid, Learner { caught_up: true, lag: 0, relay: None }))
+                .collect(),
             connections: 0,
             reads: 0,
             reads_per_second: 0,

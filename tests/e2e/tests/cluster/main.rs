@@ -16,3 +16,8 @@ mod together {
     mod security;
     mod volumes;
 }
+
+/// Kubernetes takes minutes to clear up after this, and does little else meanwhile.
+mod last {
+    mod footprint;
+}

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, resume_unwind};
 
 use futures::FutureExt;
 use serde_json::json;
-use zabra_e2e::{Ensemble, Writer, example, measured, network, run};
+use zabra_e2e::{Ensemble, Writer, example, measured, run, setting, try_run};
 
 #[tokio::test]
 async fn every_node_can_be_drained_but_not_two_at_once() {
@@ -78,9 +78,10 @@ async fn a_remote_zone_is_cut_off_and_healed() {
 
 /// Heals the node even if `test` fails, for the sake of the tests that follow.
 async fn while_cut_off(node: &str, test: impl Future<Output = ()>) {
-    network("cut", node).await;
+    let nodes = setting("E2E_NODES");
+    try_run(&nodes, &["cut", node], "").await.unwrap();
     let result = AssertUnwindSafe(test).catch_unwind().await;
-    network("heal", node).await;
+    try_run(&nodes, &["heal", node], "").await.unwrap();
     result.unwrap_or_else(|panic| resume_unwind(panic));
     run(&format!("kubectl wait --for=condition=Ready node/{node} --timeout=200s")).await;
 }

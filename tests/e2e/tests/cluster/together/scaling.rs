@@ -49,12 +49,12 @@ async fn hand_edits_are_undone_unless_the_ensemble_is_paused() {
 
     zk.annotate("paused=true").await;
     zk.says("Paused", "").await;
-    zk.kubectl("set image statefulset/zk zabra=zabra:next").await;
+    zk.kubectl("set image statefulset/zk zabra=zabra:earlier").await;
     zk.kubectl("delete pdb/zk").await;
     // A status for a later spec shows that the operator has looked since.
     zk.patch(json!({"claimsWhenDeleted": "Delete"})).await;
     zk.says("Paused", "").await;
-    assert_eq!(owned().await, ("zabra:next".into(), None));
+    assert_eq!(owned().await, ("zabra:earlier".into(), None));
 
     zk.annotate("paused-").await;
     eventually("the edits to be undone", async || check(owned().await, |now| *now == original)).await;

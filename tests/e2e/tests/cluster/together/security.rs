@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use rcgen::{CertifiedKey, KeyPair};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::{
@@ -10,12 +11,14 @@ use tokio_rustls::{
     rustls::{
         ClientConfig, RootCertStore,
         crypto::ring,
-        pki_types::{CertificateDer, ServerName},
+        pki_types::{PrivateKeyDer, ServerName},
     },
 };
-use zabra_e2e::{Ensemble, PERSISTENT, Writer, check, connector, eventually, example, run};
+use zabra_e2e::{Ensemble, PERSISTENT, Writer, check, connector, eventually, example, run, session};
 use zabra_operator::certificates::Certificates;
 use zookeeper_client::{Acls, CreateMode, Error, SaslOptions};
+
+const HOST: &str = "zk";
 
 #[tokio::test]
 async fn certificates_are_rotated_and_recover_from_expiry_without_a_restart() {
@@ -48,18 +51,20 @@ async fn certificates_are_rotated_and_recover_from_expiry_without_a_restart() {
 }
 
 /// Returns a local address that leads to the TLS port. The client's own TLS would bring a second crypto library.
-async fn tunnel(host: String, trusted: CertificateDer<'static>, service: String) -> String {
+async fn tunnel(zk: &Ensemble, tls: &CertifiedKey<KeyPair>, show_certificate: bool) -> String {
     let mut roots = RootCertStore::empty();
-    roots.add(trusted).unwrap();
+    roots.add(tls.cert.der().clone()).unwrap();
     #[allow(deprecated)] // ring is the project's only crypto library.
-    let tls = TlsConnector::from(Arc::new(
-        ClientConfig::builder_with_provider(Arc::new(ring::default_provider()))
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_root_certificates(roots)
-            .with_no_client_auth(),
-    ));
-    let name = ServerName::try_from(host).unwrap();
+    let config = ClientConfig::builder_with_provider(Arc::new(ring::default_provider()));
+    let config = config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
+    let config = if show_certificate {
+        let key = PrivateKeyDer::Pkcs8(tls.signing_key.serialize_der().into());
+        config.with_client_auth_cert(vec![tls.cert.der().clone()], key).unwrap()
+    } else {
+        config.with_no_client_auth()
+    };
+    let (tls, service) = (TlsConnector::from(Arc::new(config)), zk.address("zk").await);
+    let name = ServerName::try_from(HOST).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
     tokio::spawn(async move {
@@ -77,11 +82,13 @@ async fn tunnel(host: String, trusted: CertificateDer<'static>, service: String)
 #[tokio::test]
 async fn clients_use_tls_and_the_users_of_the_secrets() {
     let zk = Ensemble::prepare("clients").await;
-    let host = format!("zk.{}.svc", zk.namespace);
-    let tls = rcgen::generate_simple_self_signed([host.clone()]).unwrap();
+    let tls = rcgen::generate_simple_self_signed([HOST.into()]).unwrap();
     let (password, super_password) = ("app-hunter2", "super-hunter2");
     for (name, data) in [
-        ("zk-client-tls", json!({"tls.crt": tls.cert.pem(), "tls.key": tls.signing_key.serialize_pem()})),
+        (
+            "zk-client-tls",
+            json!({"tls.crt": tls.cert.pem(), "ca.crt": tls.cert.pem(), "tls.key": tls.signing_key.serialize_pem()}),
+        ),
         ("zk-users", json!({"app": password})),
         ("zk-super", json!({"username": "admin", "password": super_password})),
     ] {
@@ -92,7 +99,7 @@ async fn clients_use_tls_and_the_users_of_the_secrets() {
     zk.apply(&example("secure")).await.unwrap();
     zk.ready().await;
 
-    let address = tunnel(host, tls.cert.der().clone(), zk.address("zk").await).await;
+    let address = tunnel(&zk, &tls, false).await;
     let log_in = async |user, password| {
         connector().with_sasl(SaslOptions::digest_md5(user, password)).connect(&address).await
     };
@@ -116,8 +123,10 @@ async fn clients_use_tls_and_the_users_of_the_secrets() {
     ];
     assert!(!visible.iter().any(|text| text.contains("hunter2") || text.contains("PRIVATE KEY")));
 
-    zk.rolling(zk.patch(json!({"security": {"clientTls": {"mode": "Optional"}, "networkPolicy": null}})))
-        .await;
+    let client_tls = json!({"mode": "Optional", "requireClientCertificate": true});
+    zk.rolling(zk.patch(json!({"security": {"clientTls": client_tls, "networkPolicy": null}}))).await;
     assert_eq!(zk.kubectl("get networkpolicies --output=name").await, "");
     Writer::start(&zk, "zk").await.finish(&zk).await;
+    session(&tunnel(&zk, &tls, true).await).await;
+    assert!(connector().with_fail_eagerly().connect(&address).await.is_err());
 }
