@@ -24,6 +24,7 @@ mod membership;
 mod message;
 mod settings;
 mod status;
+mod submissions;
 mod zab;
 
 pub use io::{DiskRead, DiskWrite, Input, LinkId, Output, ReadResult};

@@ -166,6 +166,11 @@ impl Log {
     }
 
     fn index_after(&self, zxid: Zxid) -> usize {
-        self.batches.partition_point(|held| held.batch.last <= zxid)
+        // Nearly all lookups are for one of the last few batches.
+        let recent = self.batches.iter().rev().take(8).position(|held| held.batch.last <= zxid);
+        recent.map_or_else(
+            || self.batches.partition_point(|held| held.batch.last <= zxid),
+            |later| self.batches.len() - later,
+        )
     }
 }

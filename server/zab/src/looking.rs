@@ -45,6 +45,12 @@ struct Campaign {
     votes: BTreeSet<Identity>,
 }
 
+impl Campaign {
+    fn is_won(&self, cx: &Context) -> bool {
+        cx.log.membership().is_quorum(|voter| voter == cx.me || self.votes.contains(&voter))
+    }
+}
+
 impl Looking {
     pub fn new(cx: &mut Context, cause: Cause) -> Self {
         Self {
@@ -58,14 +64,14 @@ impl Looking {
         }
     }
 
-    pub fn on_signal(&mut self, from: Identity, signal: &Signal) {
+    pub fn on_signal(&mut self, cx: &Context, from: Identity, signal: &Signal) {
         match *signal {
             Signal::Campaign { epoch, history } if self.request.is_none_or(|(_, asked, _)| asked < epoch) => {
                 self.request = Some((from.id, epoch, history));
             }
             Signal::Vote { epoch, granted } => match &mut self.campaign {
                 Some(campaign) if campaign.epoch == epoch && granted => drop(campaign.votes.insert(from)),
-                Some(campaign) if campaign.epoch == epoch => self.campaign = None,
+                Some(campaign) if campaign.epoch == epoch && !campaign.is_won(cx) => self.campaign = None,
                 _ => {}
             },
             _ => {}
@@ -87,7 +93,7 @@ impl Looking {
             cx.signal(candidate, Signal::Vote { epoch, granted: true });
         }
         if let Some(campaign) = &self.campaign
-            && cx.log.membership().is_quorum(|voter| voter == cx.me || campaign.votes.contains(&voter))
+            && campaign.is_won(cx)
         {
             return Some(campaign.epoch);
         }
@@ -100,7 +106,8 @@ impl Looking {
         self.announce(cx, notice);
         if let Some((candidate, epoch, history)) = self.request.take() {
             self.vote(cx, candidate, epoch, history);
-        } else if backs_itself && self.campaign.is_none() && self.should_campaign(cx) {
+        }
+        if backs_itself && self.promised.is_none() && self.campaign.is_none() && self.should_campaign(cx) {
             self.start_campaign(cx);
         }
         None

@@ -30,6 +30,11 @@ impl Timing {
         self.election_timeout / 10
     }
 
+    /// How long after one batch a busy member may still gather entries for the next.
+    pub(crate) fn gathering(&self) -> Duration {
+        self.heartbeat() / 50
+    }
+
     /// How often an idle link carries a message.
     pub(crate) fn keepalive(&self) -> Duration {
         self.election_timeout.min(self.sync_limit / 2).min(self.init_limit / 2) / 2

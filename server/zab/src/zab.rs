@@ -151,8 +151,8 @@ impl Zab {
         match &self.state {
             State::Blank(blank) => blank.deadline(),
             State::Looking(_) | State::Void { .. } => Looking::deadline(&self.cx),
-            State::Following(following) => following.deadline(),
-            State::Leading(leading) => leading.deadline(),
+            State::Following(following) => following.deadline(&self.cx),
+            State::Leading(leading) => leading.deadline(&self.cx),
         }
     }
 
@@ -168,7 +168,10 @@ impl Zab {
     pub fn next_committed(&mut self) -> Option<Batch> {
         // Applying makes room for proposals that were held back.
         let was_full = self.cx.log.backlog() >= self.cx.settings.limits.backlog;
-        self.cx.log.next_committed().inspect(|_| self.is_prompted |= was_full)
+        let batch = self.cx.log.next_committed()?;
+        self.is_prompted |=
+            was_full || matches!(&self.state, State::Leading(it) if it.has_awaited(batch.last));
+        Some(batch)
     }
 
     pub fn log(&self) -> &Log {
@@ -189,7 +192,7 @@ impl Zab {
     pub fn submit(&mut self, entries: Bytes) {
         self.is_prompted = true;
         match &mut self.state {
-            State::Following(following) => following.submit(&mut self.cx, entries),
+            State::Following(following) => following.submit(entries),
             State::Leading(leading) => leading.submit(entries),
             _ => {}
         }
@@ -366,7 +369,7 @@ impl Zab {
             (Signal::Heartbeat(heartbeat), _) => self.on_heartbeat(from.id, heartbeat),
             (Signal::Checkpoint(checkpoint), _) => cx.emit(Output::Checkpoint(from, checkpoint)),
             (signal, State::Blank(blank)) => blank.on_signal(cx, from, signal),
-            (signal, State::Looking(looking)) => looking.on_signal(from, &signal),
+            (signal, State::Looking(looking)) => looking.on_signal(cx, from, &signal),
             (signal, State::Leading(leading)) => {
                 if let Err(cause) = leading.on_signal(cx, from, &signal) {
                     self.look(cause);

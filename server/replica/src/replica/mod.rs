@@ -265,19 +265,8 @@ impl Replica {
         }
     }
 
-    /// Joins small runs of entries, so that they travel as one message.
     fn submit(&mut self, runs: Vec<Bytes>) {
-        let mut rest = &runs[..];
-        while let [first, later @ ..] = rest {
-            let mut size = first.len();
-            let fits = |run: &&Bytes| {
-                size += run.len();
-                size <= self.shared.settings.zab_limits.batch
-            };
-            let (joined, next) = rest.split_at(1 + later.iter().take_while(fits).count());
-            self.zab.submit(if joined.len() == 1 { first.clone() } else { joined.concat().into() });
-            rest = next;
-        }
+        runs.into_iter().for_each(|run| self.zab.submit(run));
     }
 
     /// What needs looking at only now and then.

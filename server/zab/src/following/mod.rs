@@ -11,7 +11,7 @@ use zabra_base::{Epoch, MyId};
 
 use crate::{
     Heartbeat, LinkId, Output, Report, Route, Signal, ToLeader, ToLearner, context::Context,
-    learners::Learners, looking::Cause,
+    learners::Learners, looking::Cause, submissions::Submissions,
 };
 use link::{Broken, Link};
 use relay::Relay;
@@ -28,6 +28,8 @@ pub struct Following {
     /// Absent until the disk has drained.
     link: Option<Link>,
     relay: Relay,
+    /// Its own and its learners', for this link.
+    submissions: Submissions,
 }
 
 impl Following {
@@ -41,6 +43,7 @@ impl Following {
             upstream: Upstream::default(),
             link: None,
             relay: Relay::new(cx),
+            submissions: Submissions::default(),
         }
     }
 
@@ -82,7 +85,11 @@ impl Following {
 
     pub fn on_learner_message(&mut self, cx: &mut Context, link: LinkId, message: ToLeader) {
         match self.relay.learners.on_message(cx, link, message) {
-            Some(ToLeader::Forward(entries)) => self.submit(cx, entries),
+            Some(ToLeader::Forward(entries)) => {
+                if !self.submissions.push(entries, cx.settings.limits.queue) {
+                    self.relay.learners.close(cx, link);
+                }
+            }
             Some(ToLeader::Confirm(note)) => self.relay.confirm(Some(link), &note),
             _ => {}
         }
@@ -93,8 +100,10 @@ impl Following {
         if self.link.as_ref().is_some_and(|link| link.id == id) { self.on_broken_link(cx) } else { Ok(()) }
     }
 
-    pub fn submit(&self, cx: &mut Context, entries: Bytes) {
-        self.send(cx, ToLeader::Forward(entries));
+    pub fn submit(&mut self, entries: Bytes) {
+        if self.route().is_some() {
+            self.submissions.push_own(entries);
+        }
     }
 
     pub fn confirm(&mut self, note: &[u8]) {
@@ -115,27 +124,33 @@ impl Following {
             self.link = Some(Link::dial(cx, peer, self.epoch, dial_timeout));
         }
         if let Some(Err(Broken)) = self.link.as_mut().map(|link| link.advance(cx)) {
-            return self.on_broken_link(cx);
+            self.on_broken_link(cx)?;
+            return self.advance(cx);
         }
-        if self.route().is_some() {
+        if let Some(Route::Following { link, .. }) = self.route() {
             self.upstream.note_success(wanted);
+            // While the disk is busy an ack is due soon, and the entries can leave with that.
+            for run in self.submissions.release(cx, cx.log.durable() < cx.log.last()) {
+                cx.emit(Output::ToLeader(link, ToLeader::Forward(run.entries)));
+            }
             self.relay.learners.advance(cx, true);
             if let Some(note) = self.relay.ask() {
-                self.send(cx, ToLeader::Confirm(note));
+                cx.emit(Output::ToLeader(link, ToLeader::Confirm(note)));
             }
         }
         Ok(())
     }
 
-    pub fn deadline(&self) -> Instant {
-        self.link.as_ref().map_or(self.expires, |link| link.deadline().min(self.expires))
+    pub fn deadline(&self, cx: &Context) -> Instant {
+        let timers = self.link.iter().map(Link::deadline).chain(self.submissions.deadline(cx));
+        timers.fold(self.expires, Instant::min)
     }
 
     /// What was passed on for other learners may be lost with the link, so theirs must close too.
     pub fn close_links(&mut self, cx: &mut Context) {
         cx.outputs.extend(self.link.take().map(|link| Output::Close(link.id)));
         self.relay.learners.close_all(cx);
-        self.relay = Relay::new(cx);
+        (self.relay, self.submissions) = (Relay::new(cx), Submissions::default());
     }
 
     fn lost(&self) -> Cause {
@@ -150,11 +165,5 @@ impl Following {
         self.close_links(cx);
         self.upstream.note_failure(cx);
         Ok(())
-    }
-
-    fn send(&self, cx: &mut Context, message: ToLeader) {
-        if let Some(link) = &self.link {
-            cx.emit(Output::ToLeader(link.id, message));
-        }
     }
 }

@@ -20,8 +20,9 @@ use crate::{
     disk::Ticket,
     learners::{Asker, Learners, answer},
     looking::Cause,
+    submissions::Submissions,
 };
-use proposals::{CounterEnded, Proposals};
+use proposals::CounterEnded;
 use reseat::Step;
 use rounds::Rounds;
 use zones::Zones;
@@ -37,7 +38,7 @@ pub struct Leading {
     inherited: Zxid,
     /// The write of this leader's own epoch, until a quorum has its history.
     establishing: Option<Ticket>,
-    proposals: Proposals,
+    submissions: Submissions,
     rounds: Rounds,
     zones: Zones,
     next_heartbeat: Instant,
@@ -68,7 +69,7 @@ impl Leading {
             since: cx.now,
             inherited: cx.log.last(),
             establishing: Some(cx.disk.ticket()),
-            proposals: Proposals::default(),
+            submissions: Submissions::default(),
             rounds: Rounds::default(),
             zones: Zones::default(),
             next_heartbeat: cx.now,
@@ -103,7 +104,7 @@ impl Leading {
         let synced = self.learners.synced_count();
         match self.learners.on_message(cx, link, message) {
             Some(ToLeader::Forward(entries)) => {
-                if !self.proposals.push(entries, cx.settings.limits.queue) {
+                if !self.submissions.push(entries, cx.settings.limits.queue) {
                     self.learners.close(cx, link);
                 }
             }
@@ -119,7 +120,7 @@ impl Leading {
     }
 
     pub fn submit(&mut self, entries: Bytes) {
-        assert!(self.proposals.push(entries, usize::MAX), "a member submits only whole entries");
+        self.submissions.push_own(entries);
     }
 
     pub fn confirm(&mut self, cx: &mut Context, asker: Asker, note: Bytes) {
@@ -147,11 +148,15 @@ impl Leading {
 
     pub fn advance(&mut self, cx: &mut Context, time: WallTime) -> Result<(), Cause> {
         self.check_health(cx)?;
+        self.review_seats |= cx.now >= self.next_heartbeat;
         self.commit(cx);
+        self.abandon_hopeless_handover(cx);
         if self.is_established() && self.handover.is_none() {
             self.move_seats(cx, time)?;
             if cx.log.backlog() < cx.settings.limits.backlog {
-                self.proposals.flush(cx, self.epoch, time)?;
+                for run in self.submissions.release(cx, cx.log.committed() < cx.log.last()) {
+                    propose(cx, self.epoch, time, BatchKind::Entries, run.entries, run.count)?;
+                }
             }
         }
         self.learners.advance(cx, self.is_established());
@@ -159,8 +164,13 @@ impl Leading {
         self.finish_handover(cx)
     }
 
-    pub fn deadline(&self) -> Instant {
-        self.next_heartbeat
+    pub fn deadline(&self, cx: &Context) -> Instant {
+        self.submissions.deadline(cx).into_iter().fold(self.next_heartbeat, Instant::min)
+    }
+
+    /// Whether votes could not move until this zxid was applied.
+    pub fn has_awaited(&self, applied: Zxid) -> bool {
+        applied == self.inherited
     }
 
     pub fn listed(&self, cx: &Context) -> Option<Roster> {
@@ -247,7 +257,9 @@ impl Leading {
         self.review_seats = false;
         match self.next_step(cx) {
             Some(Step::Change(next)) => {
-                propose(cx, self.epoch, time, BatchKind::Membership, next.encode(), 1)?
+                propose(cx, self.epoch, time, BatchKind::Membership, next.encode(), 1)?;
+                // The new voters may be a quorum for more than the old ones.
+                self.commit(cx);
             }
             Some(Step::HandOver) => drop(self.hand_over(cx, None)),
             None => {}
@@ -266,15 +278,16 @@ impl Leading {
     }
 
     fn run_rounds(&mut self, cx: &mut Context) {
+        // Those who arrived during a round get theirs as soon as it ends.
+        self.answer_confirmed(cx);
         // A confirmation covers all that was submitted before it, so that must have its zxids.
-        let proposed = (self.is_established() && self.proposals.is_empty()).then(|| cx.log.last());
+        let proposed = (self.is_established() && self.submissions.is_empty()).then(|| cx.log.last());
         let is_due = cx.now >= self.next_heartbeat;
         if is_due || (self.rounds.is_wanted() && proposed.is_some()) {
             self.rounds.begin(proposed);
             let mut recipients: BTreeSet<_> = cx.log.membership().voters().map(|voter| voter.id).collect();
             if is_due {
                 self.next_heartbeat = cx.now + cx.timing().heartbeat();
-                self.review_seats = true;
                 self.learners.take_stock(cx);
                 self.zones.review(cx);
                 recipients.extend(self.zones.members());
@@ -283,6 +296,11 @@ impl Leading {
             recipients.remove(&cx.me.id);
             cx.signal_all(recipients, &self.heartbeat(cx));
         }
+        // A lone voter's round ends as it begins.
+        self.answer_confirmed(cx);
+    }
+
+    fn answer_confirmed(&mut self, cx: &mut Context) {
         for (asker, zxid) in self.rounds.take_confirmed(cx) {
             cx.emit(answer(asker, zxid));
         }
@@ -297,16 +315,24 @@ impl Leading {
             .max_by_key(|&(id, acked)| (cx.roster.is_voter(id), acked, id))
     }
 
+    fn abandon_hopeless_handover(&mut self, cx: &Context) {
+        let is_hopeless = |handover: &Handover| {
+            cx.has_passed(handover.since, cx.timing().election_timeout)
+                || self.successor(cx, handover.successor).is_none()
+        };
+        if self.handover.as_ref().is_some_and(is_hopeless) {
+            self.handover = None;
+        }
+    }
+
     fn finish_handover(&mut self, cx: &mut Context) -> Result<(), Cause> {
         let Some(handover) = &self.handover else { return Ok(()) };
         match self.successor(cx, handover.successor) {
             Some((successor, acked)) if acked == cx.log.last() && cx.log.committed() == acked => {
                 self.learners.send_all(cx, &ToLearner::Abdicate { successor });
-                return Err(Cause { lost_leader: None, heir: Some(successor) });
+                Err(Cause { lost_leader: None, heir: Some(successor) })
             }
-            Some(_) if !cx.has_passed(handover.since, cx.timing().election_timeout) => {}
-            _ => self.handover = None,
+            _ => Ok(()),
         }
-        Ok(())
     }
 }

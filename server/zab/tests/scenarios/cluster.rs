@@ -140,7 +140,8 @@ impl Cluster {
         while ids.iter().map(|&id| self.step(id)).fold(false, |any, acted| any | acted) | self.deliver() {}
     }
 
-    fn step(&mut self, id: u64) -> bool {
+    /// Gives one member one turn. Says whether it did anything.
+    pub fn step(&mut self, id: u64) -> bool {
         let now = self.now;
         let machine = &mut self[id];
         let written = machine.write();
@@ -201,7 +202,7 @@ impl Cluster {
         }
     }
 
-    fn deliver(&mut self) -> bool {
+    pub fn deliver(&mut self) -> bool {
         let (waiting, arriving): (VecDeque<_>, _) =
             self.in_flight.drain(..).partition(|(from, to, _)| self.cuts.contains(&(*from, *to)));
         self.in_flight = waiting;

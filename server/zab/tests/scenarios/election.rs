@@ -1,5 +1,7 @@
+use std::time::Duration;
+
 use zabra_base::{Epoch, MyId};
-use zabra_zab::{DiskWrite, Phase};
+use zabra_zab::{DiskWrite, Envelope, Input, Phase, Signal};
 
 use crate::cluster::{Cluster, roster};
 
@@ -125,4 +127,33 @@ fn an_observer_learns_everything_and_completes_no_quorum() {
     cluster.run_for(3000);
     assert!(cluster.leaders().is_empty());
     assert_eq!(cluster[3].applied, ["a"]);
+}
+
+#[test]
+fn a_refusal_does_not_undo_a_campaign_that_a_quorum_has_granted() {
+    let mut cluster = Cluster::of(3);
+    cluster[2].stall_at = |write| matches!(write, DiskWrite::Epochs(_));
+    cluster.crash(&[3]);
+    let (from, ensemble) =
+        (cluster.status(2).membership.voters().last().unwrap(), cluster.status(2).ensemble);
+    let refusal = Signal::Vote { epoch: Epoch(2), granted: false };
+    let now = cluster.now;
+    cluster.zab(2).handle(Input::Signal(Envelope { from, to: MyId(2), ensemble }, refusal), now);
+    cluster[2].stall_at = |_| false;
+    cluster.settle();
+    assert_eq!((cluster.leaders(), cluster.status(2).epoch), (vec![2], Epoch(2)));
+}
+
+#[test]
+fn entries_go_on_in_the_turn_in_which_a_handover_is_given_up() {
+    let mut cluster = Cluster::of(3);
+    cluster[1].stall_at = |_| true;
+    cluster.submit(3, "a");
+    cluster.zab(3).hand_over(Some(MyId(1))).unwrap();
+    cluster.submit(3, "b");
+    cluster.run_for(990);
+    assert_eq!(cluster.zab(3).log().last().counter(), 1);
+    cluster.now += Duration::from_millis(10);
+    cluster.step(3);
+    assert_eq!(cluster.zab(3).log().last().counter(), 2);
 }

@@ -1,5 +1,5 @@
-use zabra_base::{BatchKind, DiskId, MyId, WallTime};
-use zabra_zab::{Membership, Phase};
+use zabra_base::{BatchKind, DiskId, Epoch, MyId, WallTime};
+use zabra_zab::{DiskWrite, Membership, Phase};
 
 use crate::{
     cluster::{Cluster, roster},
@@ -108,4 +108,35 @@ fn forced_recovery_starts_a_new_ensemble_that_former_members_cannot_join() {
     cluster.start(&[2]);
     cluster.run_for(500);
     assert_eq!(cluster.status(2).phase, Phase::Looking);
+}
+
+/// Sooner, a change could compete with one that the last leader left on a minority.
+#[test]
+fn votes_move_only_once_a_quorum_holds_the_epoch_and_then_at_once() {
+    let mut cluster = Cluster::of(3);
+    cluster.submit(3, "a");
+    grow_to_five(&mut cluster);
+    cluster[1].stall_at = |write| matches!(write, DiskWrite::Epochs(epochs) if epochs.current == Epoch(2));
+    cluster.crash(&[3]);
+    cluster.zab(2).set_roster(roster(&[1, 2, 3, 4], &[]));
+    cluster.run_for(350);
+    assert!(cluster.status(4).epoch == Epoch(2) && memberships(&cluster, 2).is_empty());
+    cluster[1].stall_at = |_| false;
+    cluster.settle();
+    assert_eq!(memberships(&cluster, 2), [[1, 2, 3, 4]]);
+}
+
+#[test]
+fn applying_the_inherited_history_prompts_the_leader_to_move_votes() {
+    let mut cluster = Cluster::of(1);
+    cluster.submit(1, "a");
+    cluster.crash(&[1]);
+    let now = cluster.now;
+    cluster[1].start(now);
+    while cluster.leaders().is_empty() {
+        cluster.step(1);
+    }
+    let leader = cluster.zab(1);
+    assert!(!leader.has_work());
+    assert!(leader.next_committed().is_some() && leader.has_work());
 }

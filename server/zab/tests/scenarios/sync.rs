@@ -1,4 +1,4 @@
-use zabra_base::Epoch;
+use zabra_base::{Epoch, MyId};
 use zabra_zab::{DiskWrite, Phase};
 
 use crate::cluster::Cluster;
@@ -101,4 +101,41 @@ fn start_up_applies_only_committed_entries() {
     cluster.crash(&[3]);
     cluster.start(&[3]);
     assert_eq!(cluster[3].applied, ["a"]);
+}
+
+/// ZOOKEEPER-4394: proposals that arrive during a sync take another path, and their commits miss them.
+#[test]
+fn proposals_made_during_a_sync_follow_it_on_the_same_stream_and_one_ack_commits_them_all() {
+    let mut cluster = Cluster::of(3);
+    cluster.crash(&[1]);
+    cluster.submit(3, "a");
+    cluster[1].stall_at = |_| true;
+    cluster[2].stall_at = |_| true;
+    cluster.start(&[1]);
+    for entry in ["b", "c"] {
+        cluster.submit(3, entry);
+        cluster.run_for(10);
+    }
+    assert_eq!((cluster.status(1).phase, cluster[3].applied.len()), (Phase::Syncing, 1));
+    cluster[1].stall_at = |_| false;
+    cluster.settle();
+    assert_eq!(cluster[1].disk.log, cluster[3].disk.log);
+    assert_eq!(cluster[1].applied, ["a", "b", "c"]);
+}
+
+/// ZOOKEEPER-4712: writes for the last leader land in the middle of the next one's history.
+#[test]
+fn a_member_drains_its_disk_before_it_syncs() {
+    let mut cluster = Cluster::of(5);
+    cluster[1].stall_at = |_| true;
+    cluster.submit(5, "a");
+    cluster.crash(&[5]);
+    cluster.run_for(300);
+    let is_fed = |cluster: &Cluster| {
+        cluster.status(4).leading.unwrap().learners.iter().any(|learner| learner.member.id == MyId(1))
+    };
+    assert!(cluster.status(1).leader == Some(MyId(4)) && !is_fed(&cluster));
+    cluster[1].stall_at = |_| false;
+    cluster.settle();
+    assert!(is_fed(&cluster));
 }
