@@ -16,6 +16,8 @@ pub enum Event {
     ClientTimer(usize),
     ToClient(SocketId, Packet),
     Start(MyId),
+    /// Clients send requests, for a fault to catch in flight.
+    Prelude,
     /// A fault at a random moment.
     Fault,
     /// A fault for a member that has just taken a delicate step.

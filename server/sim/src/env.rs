@@ -24,6 +24,8 @@ pub struct Env {
     pub listed: Roster,
     /// Faults are still being injected.
     pub is_stormy: bool,
+    /// Clients only ping.
+    pub is_idle: bool,
     pub is_tracing: bool,
 }
 
@@ -50,6 +52,7 @@ impl Env {
             network: Network::default(),
             tally: Tally::default(),
             is_stormy: true,
+            is_idle: false,
             is_tracing,
         }
     }

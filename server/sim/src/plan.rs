@@ -29,6 +29,8 @@ pub struct Plan {
     pub founders: u64,
     /// Members have no server list, as under the operator.
     pub is_managed: bool,
+    /// Observers that share a zone take the log from one of them.
+    zones: u64,
     pub clients: usize,
     /// The longest pause of a busy client.
     pub think_time: Duration,
@@ -65,9 +67,10 @@ impl Plan {
             last_counter: pick(rng, &[60, u32::MAX, u32::MAX, u32::MAX]),
         };
         Self {
-            machines: (founders + pick(rng, &[0, 0, 1, 2])).clamp(2, 6),
+            machines: (founders + pick(rng, &[0, 0, 1, 2, 3])).clamp(2, 6),
             founders,
             is_managed: rng.bool(),
+            zones: pick(rng, &[0, 1, 1, 2]),
             clients: rng.usize(2..=4),
             think_time: millis(rng, &[300, 600, 1200]),
             latency: millis(rng, &[1, 10, 40]),
@@ -81,6 +84,11 @@ impl Plan {
             snapshot_after_entries: pick(rng, &[8, 30, 1000]),
             retained_snapshots: rng.usize(1..=3),
         }
+    }
+
+    /// About as long as a write takes.
+    pub fn write_time(&self) -> Duration {
+        self.latency * 2 + self.disk_latency
     }
 
     pub fn ids(&self) -> impl Iterator<Item = MyId> + use<> {
@@ -98,6 +106,7 @@ impl Plan {
             let pod_ip = Ipv4Addr::LOCALHOST.into();
             config.topology = Topology::Managed(Managed { myid, server: server(myid, true), pod_ip });
         }
+        config.zone = myid.0.checked_rem(self.zones).map(|zone| format!("zone-{zone}"));
         config.timing = TIMING;
         config.storage.log_dir = LOG_DIR.into();
         config.storage.snapshot_after_entries = Some(self.snapshot_after_entries);

@@ -70,11 +70,11 @@ impl World {
     fn heal_all(&mut self) -> Checked {
         self.heal();
         let (since, head) = (self.env.now(), self.env.oracle.head());
-        let is_held = |id| self.clients.iter().any(|client| client.session() == Some(id));
-        let abandoned: Vec<_> =
-            self.env.oracle.tree.sessions().map(|it| it.id).filter(|&id| !is_held(id)).collect();
+
         self.demand("a write of each client", |world| world.has_served_all_since(since))?;
         self.forget_roster_change();
+        // Writes would outrun a tiny window, and use up short epochs before any session times out.
+        self.env.is_idle = true;
         self.demand("a whole ensemble", |world| {
             let is_current = |machine: &Machine| {
                 let applied = machine.process.as_ref().map(|it| it.replica.shared().state.read().tree.zxid());
@@ -83,9 +83,13 @@ impl World {
             world.is_reseated()
                 && world.env.oracle.tree.roster().0.keys().all(|&id| is_current(world.machine(id)))
         })?;
+
         self.demand("the expiry of abandoned sessions", |world| {
-            abandoned.iter().all(|&id| world.env.oracle.tree.session(id).is_none())
-        })
+            let is_held = |id| world.clients.iter().any(|client| client.session() == Some(id));
+            world.env.oracle.tree.sessions().all(|session| is_held(session.id))
+        })?;
+        self.env.is_idle = false;
+        Ok(())
     }
 
     fn lose_and_regain_a_follower(&mut self) -> Checked {

@@ -32,6 +32,8 @@ counts! {
     /// Epochs that ended in the last quarter of their zxids.
     CounterRollovers,
     SeatChanges,
+    /// Syncs of an Observer from another.
+RelayedSyncs,
     DiffsFromDisk,
     Truncations,
     SnapshotsTaken,

@@ -35,7 +35,7 @@ impl World {
         trace!(env, "{:?}", env.plan);
         let machines = env.plan.ids().map(Machine::new).collect();
         env.plan.ids().for_each(|id| env.schedule_within(STEP, Event::Start(id)));
-        env.schedule_within(env.plan.fault_interval, Event::Fault);
+        env.schedule_within(env.plan.fault_interval, Event::Prelude);
         let clients = (0..env.plan.clients).map(|index| Client::new(index, &mut env)).collect();
         Self { faults: Faults::new(&mut env.rng), env, machines, clients }
     }
@@ -91,14 +91,20 @@ impl World {
                 self.env.schedule_within(STEP, Event::Start(id))
             }
             Event::Start(id) => {
+                let may_fail = self.unrepaired_rollback().is_none();
                 let (machine, env) = self.machine_mut(id);
+                if may_fail && machine.process.is_none() && env.mishap(0.05) {
+                    machine.fail_disk_soon(env);
+                }
                 machine.start(env)?;
             }
-            Event::Fault | Event::Ambush(_) if !self.env.is_stormy => {}
-            Event::Fault => {
-                self.inject_random_fault();
-                self.env.schedule_within(self.env.plan.fault_interval, Event::Fault);
+            Event::Prelude | Event::Fault | Event::Ambush(_) if !self.env.is_stormy => {}
+            Event::Prelude => {
+                self.clients.iter_mut().for_each(|client| client.hurry(&mut self.env));
+                self.env.schedule_within(self.env.plan.write_time(), Event::Fault);
+                self.env.schedule_within(self.env.plan.fault_interval, Event::Prelude);
             }
+            Event::Fault => self.inject_random_fault(),
             Event::Ambush(id) => self.ambush(id),
         }
         Ok(())

@@ -48,6 +48,13 @@ impl Client {
         self.session.as_ref().map(|session| session.id)
     }
 
+    pub fn hurry(&mut self, env: &mut Env) {
+        if self.socket.is_some() && env.rng.bool() {
+            self.next_move = env.within(env.plan.latency);
+            self.set_alarm(env);
+        }
+    }
+
     pub fn on_timer(&mut self, env: &mut Env) {
         let now = env.now();
         if !self.alarm.rings(now) {
@@ -134,6 +141,7 @@ impl Client {
             5..8 => socket.is_deaf = true,
             8..12 => socket.stall(env.within(self.timeout * 2)),
             12..16 => self.next_move = env.within(self.timeout * 2),
+            _ if env.is_idle => {}
             _ => {
                 let requests = session.requests(env);
                 socket.send_bytes(env, requests);

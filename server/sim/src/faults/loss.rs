@@ -7,6 +7,7 @@ use zabra_storage::DiskImage;
 use zabra_zab::Problem;
 
 use crate::{
+    env::Env,
     machine::{Ending, Machine},
     plan::{DATA_DIR, LOG_DIR, pick},
     world::World,
@@ -49,9 +50,8 @@ impl World {
         if !self.may_lose_data(id) {
             return false;
         }
-        let (machine, env) = self.machine_mut(id);
+        let (machine, env) = self.harm(id, false);
         machine.end(env, Ending::Killed);
-        machine.hardware.harmed = machine.hardware.disk_id;
         machine.hardware.disk.wipe(Path::new(pick(&mut env.rng, &["/", LOG_DIR, DATA_DIR])));
         true
     }
@@ -62,8 +62,7 @@ impl World {
         if !is_possible || !self.with_process(id, |process, _| process.disk.seal().is_ok()) {
             return false;
         }
-        let (machine, env) = self.machine_mut(id);
-        machine.hardware.harmed = machine.hardware.disk_id;
+        let (machine, env) = self.harm(id, false);
         for _ in 0..pick(&mut env.rng, &[1, 1, 8]) {
             machine.hardware.disk.rot(env.rng.u64(..));
         }
@@ -96,13 +95,18 @@ impl World {
         if let Some(leader) = self.leader().filter(|&leader| leader != id && self.env.rng.bool()) {
             self.end(leader, Ending::Killed);
         }
-        self.faults.rolled_back = Some(id);
         let image = self.faults.backup.take().map(|backup| backup.image).unwrap_or_default();
-        let (machine, env) = self.machine_mut(id);
+        let (machine, env) = self.harm(id, true);
         machine.end(env, Ending::Killed);
-        machine.hardware.harmed = machine.hardware.disk_id;
         machine.hardware.disk.roll_back(Path::new(pick(&mut env.rng, &["/", "/", LOG_DIR])), &image);
         true
+    }
+
+    fn harm(&mut self, id: MyId, is_rollback: bool) -> (&mut Machine, &mut Env) {
+        self.faults.rolled_back = is_rollback.then_some(id);
+        let (machine, env) = self.machine_mut(id);
+        machine.hardware.harmed = machine.hardware.disk_id;
+        (machine, env)
     }
 
     /// Only a minority of the voters may be without their data.
@@ -117,7 +121,7 @@ impl World {
             && (self.env.plan.is_managed || self.has_founded_voter(&self.env.listed, Some(id)))
     }
 
-    fn unrepaired_rollback(&self) -> Option<&Machine> {
+    pub fn unrepaired_rollback(&self) -> Option<&Machine> {
         self.faults.rolled_back.map(|id| self.machine(id)).filter(|machine| machine.hardware.harmed.is_some())
     }
 }

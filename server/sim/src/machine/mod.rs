@@ -87,9 +87,7 @@ impl Machine {
         }
         self.runs += 1;
         let id = ProcessId { member: self.id, run: self.runs };
-        if env.mishap(0.05) {
-            self.fail_disk_soon(env);
-        }
+
         match Process::start(id, &mut self.hardware, env) {
             Ok(process) => {
                 self.process = Some(process);

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use zabra_base::{BatchKind, Roster, WallTime, Zxid};
 use zabra_replica::{Action, DiskEvent, DiskJob, Replica};
-use zabra_zab::{DiskRead, DiskWrite, Input, Signal, ToLearner, Witnessed};
+use zabra_zab::{DiskRead, DiskWrite, Input, Phase, Signal, ToLearner, Witnessed};
 
 use super::{Halt, Hardware, disk::DiskThread, sockets::Sockets};
 use crate::{
@@ -160,7 +160,7 @@ impl Process {
             trace!(env, "m{me}: {}", describe(&action));
         }
         if is_delicate(&action) && env.mishap(env.plan.ambush_chance) {
-            env.schedule_within((env.plan.latency + env.plan.disk_latency) * 2, Event::Ambush(me));
+            env.schedule_within(env.plan.write_time(), Event::Ambush(me));
         }
         match action {
             Action::Signal(envelope, signal) => {
@@ -169,7 +169,12 @@ impl Process {
             }
             Action::Dial(link, hello) => env.dial((id, link), hello),
             Action::ToLeader(link, message) => env.send((id, link), |far| Input::FromLearner(far, message)),
-            Action::ToLearner(link, message) => env.send((id, link), |far| Input::FromLeader(far, message)),
+            Action::ToLearner(link, message) => {
+                let is_relayed =
+                    message == ToLearner::UpToDate && self.replica.status().phase == Phase::Observing;
+                env.tally.add(Count::RelayedSyncs, is_relayed.into());
+                env.send((id, link), |far| Input::FromLeader(far, message));
+            }
             Action::Close(link) => env.close((id, link)),
             Action::Disk(job) => {
                 self.observe_job(hardware, env, &job)?;
