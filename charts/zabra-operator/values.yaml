@@ -28,3 +28,15 @@ podAnnotations: {}
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
+
+# These two need the Prometheus operator, and the labels by which your Prometheus selects them,
+# such as {release: kube-prometheus-stack}.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Alerts to leave out, such as [ZabraRequestsQueueing].
+  without: []
