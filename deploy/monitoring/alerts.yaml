@@ -1,0 +1,1 @@
+../../charts/zabra-operator/files/alerts.yaml
