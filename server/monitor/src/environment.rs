@@ -2,6 +2,7 @@
 
 use std::{
     env, fs,
+    path::Path,
     time::{Duration, UNIX_EPOCH},
 };
 
@@ -39,4 +40,17 @@ pub fn open_files() -> Option<u64> {
 
 pub fn max_open_files() -> Option<u64> {
     getrlimit(Resource::Nofile).current
+}
+
+/// The bytes of a file system.
+pub struct Space {
+    /// Without what is reserved for root.
+    pub free: u64,
+    pub size: u64,
+}
+
+pub fn space(dir: &Path) -> Option<Space> {
+    let system = rustix::fs::statvfs(dir).ok()?;
+    let bytes = |blocks: u64| blocks.saturating_mul(system.f_frsize);
+    Some(Space { free: bytes(system.f_bavail), size: bytes(system.f_blocks) })
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use zabra_wire::EventType;
 
 use crate::{
-    Learner, Monitor, Quota, Sizes, Status, Timer, environment,
+    Learner, Mode, Monitor, Quota, Sizes, Status, Timer,
+    environment::{self, Space},
     metrics::{Totals, namespace},
     text::{millis, rounded, whole_millis},
 };
@@ -40,6 +41,7 @@ fn gauge(value: impl TryInto<i64>) -> Reading<'static> {
 impl Monitor {
     pub(crate) fn figures(&self, status: &Status) -> Vec<Figure<'_>> {
         let mut rows = self.state(status);
+        rows.extend(self.disks());
         rows.extend(self.clients());
         rows.extend(self.replication());
         rows.extend(self.namespaces());
@@ -63,6 +65,8 @@ impl Monitor {
             ("global_sessions", gauge(status.global_sessions), "Sessions in the ensemble"),
             ("local_sessions", gauge(status.local_sessions), "Sessions that only this member knows"),
             ("zabra_serving", gauge(status.mode.is_some()), "1 while the member serves clients"),
+            ("zabra_leading", gauge(matches!(status.mode, Some(Mode::Leader | Mode::Standalone))),
+                "1 while the member leads or stands alone"),
             ("zabra_log_bytes", gauge(status.log_size), "Size of the log on disk"),
             ("zabra_snapshot_bytes", gauge(status.snapshot_size), "Size of the snapshots on disk"),
         ];
@@ -70,6 +74,19 @@ impl Monitor {
         let limit = environment::max_open_files();
         rows.extend(limit.map(|n| ("max_file_descriptor_count", gauge(n), "Limit on open files")));
         rows
+    }
+
+    fn disks(&self) -> [Row<'_>; 2] {
+        let storage = &self.config.storage;
+        let spaces = [("log", &storage.log_dir), ("snapshots", &storage.data_dir)]
+            .map(|(key, dir)| Some((key, environment::space(dir)?)));
+        let keyed = |bytes: fn(&Space) -> u64| {
+            Keyed(spaces.iter().flatten().map(|(key, it)| (key.to_string(), gauge(bytes(it)))).collect())
+        };
+        [
+            ("zabra_disk_free_bytes", keyed(|it| it.free), "Room left on the disk of the log or snapshots"),
+            ("zabra_disk_size_bytes", keyed(|it| it.size), "Size of the disk of the log or snapshots"),
+        ]
     }
 
     #[rustfmt::skip]
