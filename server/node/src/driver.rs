@@ -193,6 +193,8 @@ impl Driver {
             Action::Close(link) => self.peers.close(link),
             Action::Disk(job) => self.disk.send(job),
             Action::Addresses(servers) => {
+                let status = self.replica.status();
+                self.dialler.seats.lock().update(status.me.disk, &status.membership);
                 for (id, server) in servers {
                     self.dialler.book.update(id, |known| known.replicated = Some(server));
                 }

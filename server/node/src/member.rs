@@ -64,8 +64,8 @@ impl Member {
         let gate = Gate::new(&config)?;
         let peer_tls = config.peer_tls.as_ref().map(PeerTls::new).transpose()?;
         let (settings, metrics) = (Settings::new(config.clone(), rand::random()), Arc::<Metrics>::default());
-        let dialler = Arc::new(Dialler::new(&settings, peer_tls));
         let (worker, replica) = load(settings, &metrics)?;
+        let dialler = Arc::new(Dialler::new(&replica.shared().settings, replica.status().me.disk, peer_tls));
 
         let (events, queue) = Events::channel();
         let disk = DiskThread::start(worker, events.clone(), metrics.clone())?;

@@ -1,21 +1,27 @@
 //! Connects to another member, and makes sure that it is the right one.
 
-use std::{io, net::IpAddr, time::Duration};
+use std::{
+    io,
+    net::IpAddr,
+    time::{Duration, Instant},
+};
 
 use futures::future::{self, FutureExt};
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
 };
 use tonic::transport::{Channel, Uri};
 use zabra_api::peer::{Greeting, peer_client::PeerClient};
-use zabra_base::{Endpoint, MyId, Server};
+use zabra_base::{DiskId, Endpoint, MyId, Server};
 use zabra_config::Topology;
 use zabra_replica::Settings;
 use zabra_security::PeerTls;
+use zabra_zab::{Identity, Problem};
 
-use super::{AddressBook, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, WINDOW_BYTES};
+use super::{AddressBook, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, WINDOW_BYTES, seats::Seats};
 
 /// The version of the peer protocol, and of the entries and snapshots that it carries.
 const FORMAT_VERSION: u32 = 1;
@@ -28,6 +34,7 @@ pub struct Dialler {
     pub server: Server,
     ip_address: Option<IpAddr>,
     incarnation: u64,
+    pub seats: Mutex<Seats>,
     pub book: AddressBook,
     pub tls: Option<PeerTls>,
     pub election_timeout: Duration,
@@ -39,7 +46,7 @@ pub struct Connected {
 }
 
 impl Dialler {
-    pub fn new(settings: &Settings, tls: Option<PeerTls>) -> Self {
+    pub fn new(settings: &Settings, disk: DiskId, tls: Option<PeerTls>) -> Self {
         let (book, mut ip_address) = (AddressBook::default(), None);
         match &settings.config.topology {
             Topology::Standalone => {}
@@ -52,7 +59,16 @@ impl Dialler {
         }
         let (me, server, election_timeout) =
             (settings.myid(), settings.own_server(), settings.config.timing.election_timeout);
-        Self { me, server, ip_address, incarnation: rand::random(), book, tls, election_timeout }
+        Self {
+            me,
+            server,
+            ip_address,
+            incarnation: rand::random(),
+            seats: Mutex::new(Seats::new(disk)),
+            book,
+            tls,
+            election_timeout,
+        }
     }
 
     /// Tries every address that is known, and takes the first at which `to` answers.
@@ -80,6 +96,7 @@ impl Dialler {
             from: self.me.0,
             to: to.0,
             incarnation: self.incarnation,
+            disk: self.seats.lock().own_disk.0,
             server: self.server.to_string(),
             ip_address: self.ip_address.map(|ip| ip.to_string()),
         }
@@ -96,6 +113,10 @@ impl Dialler {
         }
         if to != self.me.0 {
             return Err(format!("this address belongs to member {}, not to member {to}", self.me));
+        }
+        let sender = Identity { id: MyId(from), disk: DiskId(greeting.disk) };
+        if !self.seats.lock().admit(sender, greeting.incarnation, Instant::now(), self.election_timeout * 2) {
+            return Err(Problem::DuplicateMyId(sender.id).to_string());
         }
         self.book.update(MyId(from), |known| {
             known.greeted = greeting.server.parse().ok();

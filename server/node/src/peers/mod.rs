@@ -4,6 +4,7 @@ mod book;
 mod codec;
 mod dial;
 mod links;
+mod seats;
 mod serve;
 mod signals;
 

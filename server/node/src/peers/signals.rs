@@ -43,7 +43,7 @@ impl Sender {
                 Err(error) => {
                     let error = error.to_string();
                     if last_error.as_ref() != Some(&error) {
-                        tracing::info!(peer = %self.to, error, "cannot reach a member");
+                        tracing::warn!(peer = %self.to, error, "cannot reach a member");
                     }
                     last_error = Some(error);
                     // What has piled up is out of date, and ZAB repeats whatever still matters.

@@ -28,7 +28,8 @@ use zabra_storage::Damage;
 use zabra_tree::{Changes, Token, Tree};
 use zabra_wire::SessionId;
 use zabra_zab::{
-    DiskWrite, Envelope, Hello, Input, LinkId, Output, Problem, Route, Signal, ToLeader, ToLearner, Zab,
+    DiskWrite, Envelope, Hello, Identity, Input, LinkId, Output, Problem, Route, Signal, ToLeader, ToLearner,
+    Zab,
 };
 
 use crate::{DiskEvent, DiskJob, Recovered, Settings, Shared, disk::empty_tree};
@@ -49,7 +50,7 @@ pub enum Action {
     ToLearner(LinkId, ToLearner),
     Close(LinkId),
     Disk(DiskJob),
-    /// Where the replicated state says that members are.
+    /// Where the replicated state says that members are. It also comes when the voters change.
     Addresses(Vec<(MyId, Server)>),
     Roster(Token, RosterOutcome),
     /// Freeing a large tree takes long.
@@ -72,7 +73,8 @@ pub struct Replica {
     snapshots: Snapshots,
     digests: Digests,
     meter: Meter,
-    addresses: Vec<(MyId, Server)>,
+    /// The addresses and voters that the driver was last told of.
+    published: (Vec<(MyId, Server)>, Vec<Identity>),
     roster_requests: BTreeSet<Token>,
     /// The sessions whose `reconfig` is not answered yet, and until when at most.
     reconfigs: Vec<(SessionId, Instant)>,
@@ -106,7 +108,7 @@ impl Replica {
             snapshots,
             digests: Digests::default(),
             meter: Meter::new(now),
-            addresses: Vec::new(),
+            published: Default::default(),
             roster_requests: BTreeSet::new(),
             reconfigs: Vec::new(),
             next_review: now,
@@ -139,6 +141,7 @@ impl Replica {
             DiskEvent::Discarded(stored) => {
                 self.zab = Zab::new(self.shared.settings.zab(self.rng.random()), stored, now);
                 self.replace_tree(empty_tree());
+                self.published = Default::default();
             }
         }
     }
@@ -292,8 +295,9 @@ impl Replica {
         let mut servers = self.zab.log().membership().roster().0;
         servers.extend(self.shared.state.read().tree.roster().0.clone());
         let addresses: Vec<_> = servers.into_iter().collect();
-        if addresses != self.addresses {
-            self.addresses.clone_from(&addresses);
+        let known = (addresses.clone(), self.zab.log().membership().voters().collect());
+        if known != self.published {
+            self.published = known;
             self.actions.push_front(Action::Addresses(addresses));
         }
     }
