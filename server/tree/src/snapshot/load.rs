@@ -39,11 +39,8 @@ impl Tree {
         }
         let system = SystemZnodes::find(&store).ok_or(SnapshotError::Damaged("a system znode is missing"))?;
         let tree = Self::assemble(zxid, store, system, sessions, membership);
-        if tree.digest() == digest {
-            Ok(tree)
-        } else {
-            Err(SnapshotError::Damaged("its digest does not match"))
-        }
+        let actual = tree.digest();
+        if actual == digest { Ok(tree) } else { Err(SnapshotError::Digest { stated: digest, actual }) }
     }
 }
 

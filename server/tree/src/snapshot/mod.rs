@@ -31,6 +31,8 @@ pub enum SnapshotError {
     Format(u32),
     #[error("the snapshot is damaged: {0}")]
     Damaged(&'static str),
+    #[error("the snapshot is damaged: its digest is {actual:#x}, and its header says {stated:#x}")]
+    Digest { stated: u64, actual: u64 },
 }
 
 /// A tree as it was at one zxid. It holds on to the memory of whatever has changed since.
