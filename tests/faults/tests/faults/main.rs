@@ -1,0 +1,4 @@
+mod delay;
+mod disks;
+mod linearizability;
+mod refusals;
