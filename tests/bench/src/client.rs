@@ -30,8 +30,11 @@ pub struct Client {
 
 impl Client {
     pub async fn connect(address: SocketAddr) -> Result<Self> {
-        Self::attach(address, ConnectRequest { timeout_ms: SESSION_TIMEOUT_MS, ..ConnectRequest::default() })
-            .await
+        Self::connect_with_timeout(address, SESSION_TIMEOUT_MS).await
+    }
+
+    pub async fn connect_with_timeout(address: SocketAddr, timeout_ms: i32) -> Result<Self> {
+        Self::attach(address, ConnectRequest { timeout_ms, ..ConnectRequest::default() }).await
     }
 
     /// Takes this client's session to a new connection.
@@ -112,7 +115,7 @@ impl Client {
     async fn frame(&mut self) -> Result<Bytes> {
         loop {
             let mut rest = &self.input[..];
-            if let Some(frame) = split_frame(&mut rest, DEFAULT_FRAME_LIMIT)? {
+            if let Some(frame) = split_frame(&mut rest, usize::MAX)? {
                 let frame = Bytes::copy_from_slice(frame);
                 self.input.advance(self.input.len() - rest.len());
                 return Ok(frame);
@@ -121,9 +124,15 @@ impl Client {
         }
     }
 
-    async fn exchange(&mut self) -> Result<()> {
+    /// Sends the queued requests, and reads nothing.
+    pub async fn flush(&mut self) -> Result<()> {
         self.stream.write_all(&self.output).await?;
         self.output.clear();
+        Ok(())
+    }
+
+    async fn exchange(&mut self) -> Result<()> {
+        self.flush().await?;
         self.input.reserve(READ_SIZE);
         if self.stream.read_buf(&mut self.input).await? == 0 {
             return Err(io::Error::from(io::ErrorKind::UnexpectedEof)).context("the server hung up");

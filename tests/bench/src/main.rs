@@ -2,6 +2,7 @@
 
 mod client;
 mod failover;
+mod limits;
 mod load;
 mod options;
 mod report;
@@ -27,10 +28,13 @@ async fn main() -> Result<()> {
     fs::create_dir_all(&options.dir).with_context(|| format!("cannot create {:?}", options.dir))?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut report = report::Report::default();
+    let run = async {
+        if options.limits { limits::run(&options).await } else { suite::run(&options, &mut report).await }
+    };
     // All connections share one task, which tokio's budget would stop after every 128 reads.
     // Dropping the suite stops its servers.
     let outcome = tokio::select! {
-        outcome = unconstrained(suite::run(&options, &mut report)) => outcome,
+        outcome = unconstrained(run) => outcome,
         _ = interrupt.recv() => bail!("interrupted"),
         _ = terminate.recv() => bail!("terminated"),
     };

@@ -29,6 +29,9 @@ pub struct Options {
     /// Start nothing, and put the load on these running servers, under /bench-*
     #[arg(long, group = "servers", value_delimiter = ',', value_name = "IP:PORT,...")]
     pub server: Vec<SocketAddr>,
+    /// In place of the rows: how much Zabra's heaviest clients delay its ordinary ones
+    #[arg(long, group = "servers", conflicts_with = "rows")]
+    pub limits: bool,
     /// A rough look: it sets small defaults for the options below
     #[arg(long)]
     pub quick: bool,
@@ -41,7 +44,7 @@ pub struct Options {
     /// Seconds of load for a JVM before anything counts
     #[arg(long, default_value = "30", default_value_if("quick", "true", "3"), value_parser = seconds)]
     pub warm_up: Duration,
-    /// The size of the tree for create, memory and restart
+    /// The size of the tree for create, memory, restart and --limits
     #[arg(long, default_value = "1000000", default_value_if("quick", "true", "50000"))]
     pub znodes: NonZeroUsize,
 }

@@ -48,15 +48,21 @@ pub struct Usage {
 impl Ensemble {
     /// Starts three voters with no data, and waits until each serves.
     pub async fn start(program: &Program, dir: &Path) -> Result<Self> {
+        Self::with_observers(program, dir, 0).await
+    }
+
+    /// The Observers come last among the members.
+    pub async fn with_observers(program: &Program, dir: &Path, observers: u16) -> Result<Self> {
         // A loopback address of its own keeps each ensemble clear of all others, also of other runs.
         let [.., high, low] = process::id().to_be_bytes();
         let host = Ipv4Addr::new(127, 64 + program.contender as u8, high, low);
         let ports = |myid| PORTS.map(|port| port + myid);
         let line = |myid| {
             let [client, quorum, election] = ports(myid);
-            format!("server.{myid}={host}:{quorum}:{election};{host}:{client}\n")
+            let role = if myid > VOTERS { ":observer" } else { "" };
+            format!("server.{myid}={host}:{quorum}:{election}{role};{host}:{client}\n")
         };
-        let roster: String = (1..=VOTERS).map(line).collect();
+        let roster: String = (1..=VOTERS + observers).map(line).collect();
         let data = TempDir::with_prefix_in("data-", dir.canonicalize()?)?;
         let began = Instant::now();
         let spawn = |myid: u16| {
@@ -66,7 +72,7 @@ impl Ensemble {
             fs::write(dir.join("zoo.cfg"), format!("{SETTINGS}dataDir={}\n{roster}", dir.display()))?;
             Member::spawn(program, dir, (host, ports(myid)[0]).into())
         };
-        let mut members = (1..=VOTERS).map(spawn).collect::<Result<Vec<_>>>()?;
+        let mut members = (1..=VOTERS + observers).map(spawn).collect::<Result<Vec<_>>>()?;
         try_join_all(members.iter_mut().map(Member::serving)).await?;
         Ok(Self { program: program.clone(), members, start_time: began.elapsed(), _data: data })
     }
