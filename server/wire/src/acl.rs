@@ -43,8 +43,7 @@ impl Id<'_> {
 impl<'a> Record<'a> for Id<'a> {
     #[inline]
     fn read(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
-        let (scheme, id): (Option<_>, Option<_>) = reader.read()?;
-        Ok(Self { scheme: scheme.unwrap_or_default(), id: id.unwrap_or_default() })
+        Ok(Self { scheme: reader.bytes_or_empty()?, id: reader.bytes_or_empty()? })
     }
 
     #[inline]

@@ -28,6 +28,12 @@ impl<'a> Reader<'a> {
         T::read(self)
     }
 
+    /// A buffer or string in which null means the same as empty.
+    #[inline]
+    pub(crate) fn bytes_or_empty(&mut self) -> Result<&'a [u8], Malformed> {
+        Ok(self.read::<Option<_>>()?.unwrap_or_default())
+    }
+
     #[inline]
     pub fn take(&mut self, len: usize) -> Result<&'a [u8], Malformed> {
         self.0.split_off(..len).ok_or(Malformed)

@@ -1,6 +1,10 @@
 //! The operations that can be part of a multi.
 
-use crate::{Acl, ErrorCode, List, Malformed, OpCode, Reader, Record, codec::coded_enum, record};
+use crate::{
+    Acl, ErrorCode, List, Malformed, OpCode, Reader, Record,
+    codec::{NULL, coded_enum},
+    record,
+};
 
 /// The expected version that matches every version.
 pub const ANY_VERSION: i32 = -1;
@@ -65,12 +69,10 @@ impl<'a> Create<'a> {
     fn in_multi(self) -> Result<Self, Malformed> {
         let form = match (self.form, self.mode()) {
             (_, Some(CreateMode::Container)) => CreateForm::Container,
-            (CreateForm::Ttl { .. }, mode) if !mode.is_some_and(CreateMode::has_ttl) => CreateForm::Plain,
-            (_, None) => return Err(Malformed),
-            (CreateForm::Plain | CreateForm::WithStat, Some(mode)) if mode.has_ttl() => {
-                return Err(Malformed);
-            }
-            (form, _) => form,
+            (CreateForm::Ttl { .. }, Some(mode)) if mode.has_ttl() => self.form,
+            (CreateForm::Ttl { .. }, _) => CreateForm::Plain,
+            (form, Some(mode)) if !mode.has_ttl() => form,
+            _ => return Err(Malformed),
         };
         Ok(Self { form, ..self })
     }
@@ -154,8 +156,11 @@ impl<'a> Op<'a> {
 impl<'a> Record<'a> for Op<'a> {
     fn read(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
         let opcode = reader.read::<MultiHeader>()?.opcode()?;
-        let _path_is_not_null: &[u8] = reader.clone().read()?;
+        // Here, unlike elsewhere, a null path or ACL makes the whole request malformed.
+        let mut ahead = *reader;
+        ahead.read::<&[u8]>()?;
         match Self::read_body(opcode, reader)? {
+            Self::Create(_) if matches!(ahead.read::<(Option<&[u8]>, i32)>()?, (_, NULL)) => Err(Malformed),
             Self::Create(create) => create.in_multi().map(Self::Create),
             op => Ok(op),
         }

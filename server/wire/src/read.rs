@@ -39,9 +39,7 @@ impl<'a> Read<'a> {
             }
             OpCode::GetAcl => Self::GetAcl { path: reader.read()? },
             OpCode::GetAllChildrenNumber => Self::GetAllChildrenNumber { path: reader.read()? },
-            OpCode::GetEphemerals => {
-                Self::GetEphemerals { prefix: reader.read::<Option<_>>()?.unwrap_or_default() }
-            }
+            OpCode::GetEphemerals => Self::GetEphemerals { prefix: reader.bytes_or_empty()? },
             OpCode::MultiRead => Self::Multi(List::read_multi(reader)?),
             OpCode::WhoAmI => Self::WhoAmI,
             _ => return Err(Malformed),

@@ -74,10 +74,10 @@ impl<'a> Request<'a> {
             Sync => Self::Sync { path: reader.read()? },
             Ping => Self::Ping,
             Auth => {
-                let (_kind, scheme, credential): (i32, Option<_>, Option<_>) = reader.read()?;
-                Self::Auth { scheme: scheme.unwrap_or_default(), credential: credential.unwrap_or_default() }
+                let _kind: i32 = reader.read()?;
+                Self::Auth { scheme: reader.bytes_or_empty()?, credential: reader.bytes_or_empty()? }
             }
-            Sasl => Self::Sasl { token: reader.read::<Option<_>>()?.unwrap_or_default() },
+            Sasl => Self::Sasl { token: reader.bytes_or_empty()? },
         })
     }
 

@@ -69,12 +69,14 @@ impl<'a> WatchRequest<'a> {
 
     pub(crate) fn read_body(opcode: OpCode, reader: &mut Reader<'a>) -> Result<Self, Malformed> {
         Ok(match opcode {
-            OpCode::AddWatch => match reader.read()? {
+            OpCode::AddWatch => match (reader.bytes_or_empty()?, reader.read()?) {
                 (path, mode @ (0_i32 | 1)) => Self::Add { path, recursive: mode == 1 },
                 _ => return Err(Malformed),
             },
-            OpCode::CheckWatches => Self::Check { path: reader.read()?, selector: reader.read()? },
-            OpCode::RemoveWatches => Self::Remove { path: reader.read()?, selector: reader.read()? },
+            OpCode::CheckWatches => Self::Check { path: reader.bytes_or_empty()?, selector: reader.read()? },
+            OpCode::RemoveWatches => {
+                Self::Remove { path: reader.bytes_or_empty()?, selector: reader.read()? }
+            }
             _ => {
                 let (relative_zxid, data, exist, children) = reader.read()?;
                 let (persistent, recursive) =

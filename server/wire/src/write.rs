@@ -39,8 +39,7 @@ impl<'a> Write<'a> {
         Ok(match opcode {
             OpCode::Multi => Self::Multi(List::read_multi(reader)?),
             OpCode::SetAcl => {
-                let (path, acl, version): (Option<_>, _, _) = reader.read()?;
-                Self::SetAcl { path: path.unwrap_or_default(), acl, version }
+                Self::SetAcl { path: reader.bytes_or_empty()?, acl: reader.read()?, version: reader.read()? }
             }
             OpCode::Reconfig => Self::Reconfig(reader.read()?),
             OpCode::CloseSession => Self::CloseSession,

@@ -33,15 +33,19 @@ impl KeyHash {
         u64::from(self.0).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
+    /// Follows x(4 - x) / 3 from 0 to 1, which gives the last shard twice the share of the first. So
+    /// shards double at different times, and each can reuse the memory that another has outgrown.
     fn shard(self) -> usize {
-        (self.0 >> (u32::BITS - SHARDS.ilog2())) as usize
+        const ONE: u64 = 1 << 16;
+        let x = u64::from(self.0) / ONE;
+        (x * (4 * ONE - x) * SHARDS as u64 / (3 * ONE * ONE)) as usize
     }
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Shard<Cache> {
     table: HashTable<(KeyHash, Slot)>,
-    /// Whatever the owner derives from this shard. A change to the shard resets it.
+    /// Whatever the owner derives from this shard. A removal or a split resets it.
     pub cache: Cache,
 }
 
@@ -87,21 +91,26 @@ impl<Cache: Default> Index<Cache> {
         shard.table.find(hash.spread(), |entry| entry.0 == hash && has_key(entry.1)).map(|entry| entry.1)
     }
 
-    /// The slot's key must not be present.
-    pub fn insert(&mut self, hash: KeyHash, slot: Slot) {
+    /// The slot's key must not be present. Returns the cache that now lacks the slot.
+    pub fn insert(&mut self, hash: KeyHash, slot: Slot) -> &mut Cache {
         if let Self::Whole(whole) = self
             && whole.table.len() >= SPLIT_AT
         {
             let entries = std::mem::take(&mut whole.table);
             *self = Self::Split { shards: (0..SHARDS).map(|_| Shard::default()).collect(), len: 0 };
-            entries.into_iter().for_each(|(hash, slot)| self.insert(hash, slot));
+            for (hash, slot) in entries {
+                self.insert(hash, slot);
+            }
         }
-        self.table_to_change(hash, 1).insert_unique(hash.spread(), (hash, slot), |entry| entry.0.spread());
+        let Shard { table, cache } = self.shard_to_change(hash, 1);
+        table.insert_unique(hash.spread(), (hash, slot), |entry| entry.0.spread());
+        cache
     }
 
     /// The slot must be present.
     pub fn remove(&mut self, hash: KeyHash, slot: Slot) {
-        let table = self.table_to_change(hash, -1);
+        let Shard { table, cache } = self.shard_to_change(hash, -1);
+        *cache = Cache::default();
         table.find_entry(hash.spread(), |entry| entry.1 == slot).ok().expect("the slot is indexed").remove();
         // Listing a table takes time in proportion to its buckets.
         if table.num_buckets() > SHRINK_ABOVE.max(8 * table.len()) {
@@ -109,16 +118,14 @@ impl<Cache: Default> Index<Cache> {
         }
     }
 
-    fn table_to_change(&mut self, hash: KeyHash, growth: isize) -> &mut HashTable<(KeyHash, Slot)> {
-        let shard = match self {
+    fn shard_to_change(&mut self, hash: KeyHash, growth: isize) -> &mut Shard<Cache> {
+        match self {
             Self::Whole(shard) => shard,
             Self::Split { shards, len } => {
                 *len = len.wrapping_add_signed(growth);
                 &mut shards[hash.shard()]
             }
-        };
-        shard.cache = Cache::default();
-        &mut shard.table
+        }
     }
 }
 

@@ -4,14 +4,11 @@ use std::io::{self, BufReader, Read};
 
 use zabra_wire::{Malformed, Reader};
 
-use super::{BUFFER, FORMAT, Header, SnapshotError, records::read_znode};
-use crate::{
-    Session, Tree,
-    collections::Slab,
-    sessions::Sessions,
-    store::{Interned, Store},
-    tree::SystemZnodes,
+use super::{
+    BUFFER, FORMAT, Header, SnapshotError,
+    records::{read_acl, read_znode},
 };
+use crate::{Session, Tree, collections::Slab, sessions::Sessions, store::Store, tree::SystemZnodes};
 
 impl Tree {
     /// Reads what [`Frozen::write_to`](super::Frozen::write_to) wrote, to the end of `source`.
@@ -23,7 +20,7 @@ impl Tree {
         }
         let Header { zxid, digest, membership } = input.record()?.read().map_err(malformed)?;
         let listed: Slab<Session> = input.section(|mut record| record.read())?;
-        let acls = input.section(|record| Ok(Interned::unused(record.rest())))?;
+        let acls = input.section(read_acl)?;
         let znodes = input.section(read_znode)?;
         if input.source.bytes().next().transpose()?.is_some() {
             return Err(SnapshotError::Damaged("there are bytes past its end"));

@@ -1,7 +1,11 @@
 use zabra_base::{WallTime, Zxid};
-use zabra_wire::{Malformed, Reader, Record, record};
+use zabra_wire::{Acl, List, Malformed, Reader, Record, record};
 
-use crate::{Lifetime, Meta, membership::Membership, store::Znode};
+use crate::{
+    Lifetime, Meta,
+    membership::Membership,
+    store::{Interned, Znode},
+};
 
 #[derive(Clone)]
 pub(super) struct Header {
@@ -11,6 +15,13 @@ pub(super) struct Header {
 }
 
 record!(Header { zxid, digest, membership });
+
+/// getACL sends these bytes as they are, so they must be one whole list.
+pub(super) fn read_acl(mut reader: Reader<'_>) -> Result<Interned, Malformed> {
+    let encoded = reader.rest();
+    reader.read::<List<Acl>>()?;
+    reader.rest().is_empty().then(|| Interned::unused(encoded)).ok_or(Malformed)
+}
 
 pub(super) fn put_znode(znode: &Znode, out: &mut Vec<u8>) {
     let meta = znode.meta();

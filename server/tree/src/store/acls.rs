@@ -28,9 +28,9 @@ pub(super) struct Acls {
 impl Acls {
     pub fn from_lists(lists: Slab<Interned>) -> Self {
         let mut by_encoding = Index::default();
-        lists
-            .iter()
-            .for_each(|(slot, interned)| by_encoding.insert(KeyHash::of(interned.list.encoded()), slot));
+        for (slot, interned) in lists.iter() {
+            by_encoding.insert(KeyHash::of(interned.list.encoded()), slot);
+        }
         Self { lists, by_encoding }
     }
 

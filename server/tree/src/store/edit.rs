@@ -1,5 +1,7 @@
 //! The five ways in which the store changes. Each keeps the indexes, digest and journal in step.
 
+use zabra_wire::Record;
+
 use super::{Branch, Meta, ROOT, Store, Undo, Znode};
 use crate::{
     Totals,
@@ -45,7 +47,9 @@ impl Store {
             self.znodes[parent].set_branch(Some(branch));
             branch
         });
-        self.branches[branch].children.insert(hash, slot);
+        if let Some(listing) = self.branches[branch].children.insert(hash, slot).get_mut() {
+            self.znodes[slot].name().put(listing);
+        }
         branch
     }
 
@@ -95,8 +99,10 @@ impl Store {
         self.record(|_| Undo::Meta(slot, old));
         // The other hashes of a znode are tied to it by its czxid.
         assert_eq!(old.czxid, new.czxid);
-        self.digest.replace(old.hash(), new.hash());
-        self.znodes[slot].set_meta(new);
+        let znode = &mut self.znodes[slot];
+        let old_hash = znode.meta_hash();
+        znode.set_meta(new);
+        self.digest.replace(old_hash, znode.meta_hash());
         self.mortals.remove(slot, &old);
         self.mortals.add(slot, &new, self.has_children(slot));
     }

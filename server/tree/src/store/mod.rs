@@ -169,6 +169,6 @@ impl Store {
     fn hash(&self, slot: Slot) -> u64 {
         let znode = self.get(slot);
         let acl = znode.acl_hash(self.acl(slot).hash());
-        znode.meta().hash().wrapping_add(znode.contents_hash()).wrapping_add(acl)
+        znode.meta_hash().wrapping_add(znode.contents_hash()).wrapping_add(acl)
     }
 }

@@ -64,7 +64,7 @@ impl Meta {
         Self { czxid: zxid, mzxid: zxid, pzxid: zxid, ctime: time, mtime: time, lifetime, ..Self::default() }
     }
 
-    pub(super) fn hash(&self) -> u64 {
+    fn hash(&self) -> u64 {
         let pair = |high: i32, low: i32| u64::from(high as u32) << 32 | u64::from(low as u32);
         let (kind, detail) = self.lifetime.to_parts();
         hash_words([
@@ -225,12 +225,17 @@ impl Znode {
         }
     }
 
+    /// The name tells apart the znodes that one multi created.
+    pub(super) fn meta_hash(&self) -> u64 {
+        hash_bytes(self.name(), self.meta().hash())
+    }
+
     pub(super) fn contents_hash(&self) -> u64 {
         let shape = u64::from(self.name_len) << 1 | u64::from(self.has_data);
         hash_bytes(&self.contents, self.czxid.to_bits() ^ shape.reverse_bits())
     }
 
     pub(super) fn acl_hash(&self, list_hash: u64) -> u64 {
-        hash_words([self.czxid.to_bits(), list_hash])
+        hash_bytes(self.name(), hash_words([self.czxid.to_bits(), list_hash]))
     }
 }
