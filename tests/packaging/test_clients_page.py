@@ -46,14 +46,18 @@ def lose_session(client: Any) -> None:
     await_that("the client has a new session", is_lost)
 
 
-def test_a_registration_returns_after_expiry(page: Page, other: Any) -> None:
-    def is_registered() -> bool:
-        stat = other.exists("/services/api/host-1")
-        return stat is not None and stat.ephemeralOwner == page["zk"].client_id[0]
+def await_owner(client: Any, path: str) -> None:
+    def owns() -> bool:
+        stat = client.exists(path)
+        return stat is not None and stat.ephemeralOwner == client.client_id[0]
 
-    await_that("it is registered", is_registered)
+    await_that(f"the client's session owns {path}", owns)
+
+
+def test_a_registration_returns_after_expiry(page: Page) -> None:
+    await_owner(page["zk"], "/services/api/host-1")
     lose_session(page["zk"])
-    await_that("it is registered again", is_registered)
+    await_owner(page["zk"], "/services/api/host-1")
 
 
 def test_a_registration_waits_for_that_of_an_earlier_process(page: Page, other: Any) -> None:
@@ -61,7 +65,7 @@ def test_a_registration_waits_for_that_of_an_earlier_process(page: Page, other: 
     page["register"]("/earlier", b"new")
     assert other.get("/earlier")[0] == b"old"
     other.stop()
-    await_that("it is registered", lambda: page["zk"].exists("/earlier") and page["zk"].get("/earlier")[0] == b"new")
+    await_owner(page["zk"], "/earlier")
 
 
 def test_a_read_after_sync_sees_the_write_of_another(page: Page, other: Any) -> None:
