@@ -20,6 +20,10 @@ impl<D: Disk> Log<D> {
         let gap = loop {
             let earlier = Sequence(segments[0].sequence.0.wrapping_sub(1));
             match catch_damage(Segment::load(dir, state.lineage, earlier))? {
+                // Segments are found by bisection, so their starts must be in order.
+                Ok(segment) if segment.start().after > segments[0].start().after => {
+                    break Fault::BadBytes.at(dir.path_of(segment.name()), 0);
+                }
                 Ok(segment) => segments.push_front(segment),
                 Err(damage) => break damage,
             }

@@ -164,3 +164,18 @@ fn a_snapshot_that_has_rotted_is_not_sent() {
         assert!(matches!(store.read_snapshot(zxid(10), 0, 1), Err(Error::Damaged(_))));
     }
 }
+
+#[test]
+fn a_segment_that_starts_after_its_successor_is_not_part_of_the_log() {
+    let (disk, mut store) = filled(15);
+    take_snapshot(&mut store, zxid(130)).unwrap();
+    drop(store);
+    edit(&disk, segment(2), |bytes| {
+        bytes[24..32].copy_from_slice(&zxid(1000).to_bits().to_le_bytes());
+        let checksum = crc32fast::hash(&bytes[..32]);
+        bytes[32..36].copy_from_slice(&checksum.to_le_bytes());
+    });
+    let (store, opened, restored) = reopen(&disk);
+    assert_eq!((opened.damage, store.log_start()), (None, zxid(120)));
+    assert_eq!(restored.batches, batches(15)[13..]);
+}
