@@ -48,3 +48,18 @@ pub(super) fn read_znode(mut reader: Reader<'_>) -> Result<Znode, Malformed> {
     }
     Ok(Znode::new(parent, acl, meta, contents, name_len, has_data))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_acl_must_be_one_whole_list() {
+        let whole = crate::acl::encode(Acl::OPEN);
+        let is_read = |bytes| read_acl(Reader::new(bytes)).is_ok();
+        assert!(is_read(&whole));
+        assert!(!is_read(&whole[..whole.len() - 1]));
+        let longer = [&whole[..], &[0]].concat();
+        assert!(!is_read(&longer));
+    }
+}
