@@ -8,7 +8,8 @@ use std::{array, ops};
 use triomphe::Arc;
 use zabra_wire::record;
 
-const PAGE_SLOTS: usize = 64;
+/// A page of znodes then just fits in 4 KiB.
+const PAGE_SLOTS: usize = 56;
 const BOOK_PAGES: usize = 256;
 
 type Page<T> = [Option<T>; PAGE_SLOTS];

@@ -45,7 +45,7 @@ pub struct Frozen {
 }
 
 impl Tree {
-    /// Takes one step for every 16,384 znodes.
+    /// Takes one step for every 14,336 znodes.
     pub fn freeze(&self) -> Frozen {
         let (acls, znodes) = self.store.freeze();
         let header = Header { zxid: self.zxid, digest: self.digest(), membership: self.membership.clone() };

@@ -1,8 +1,10 @@
 //! Seeded random histories.
 
+use std::{collections::BTreeSet, fmt::Debug};
+
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use zabra_base::WallTime;
-use zabra_tree::{Changes, Counts, Entry, Outcome, Tree};
+use zabra_tree::{Changes, Entry, Outcome, Tree};
 use zabra_wire::*;
 
 use crate::fixture::*;
@@ -62,13 +64,13 @@ fn step(f: &mut Fixture, request: &[u8]) -> Outcome {
 }
 
 /// All that the tree answers from an index, sorted where it has no set order.
-fn derived(f: &mut Fixture) -> (Counts, [Vec<Vec<u8>>; 2], Vec<Vec<String>>) {
+fn derived(f: &mut Fixture) -> impl PartialEq + Debug + use<> {
     let mut lists =
         [f.tree.ephemerals(ANN).collect::<Vec<_>>(), f.tree.reap_candidates(f.time, Some(20)).collect()];
     lists.iter_mut().for_each(|list| list.sort());
     let paths: Vec<_> =
         contents(&f.tree).into_iter().map(|znode| String::from_utf8(znode.path).unwrap()).collect();
-    (f.tree.counts(), lists, paths.iter().map(|path| f.children(path)).collect())
+    (f.tree.counts(), lists, paths.iter().map(|path| f.children(path)).collect::<Vec<_>>())
 }
 
 fn reloaded(f: &Fixture) -> Fixture {
@@ -137,7 +139,7 @@ fn the_digest_tells_apart_what_a_client_can() {
         change(&mut f).unwrap();
         f.tree.digest()
     };
-    let digests = std::collections::BTreeSet::from([
+    let digests = BTreeSet::from([
         digest(|f| f.create("/a", CreateMode::Persistent)),
         digest(|f| f.create("/b", CreateMode::Persistent)),
         digest(|f| f.create("/a", CreateMode::Ephemeral)),
