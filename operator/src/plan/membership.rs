@@ -89,18 +89,13 @@ fn listed_observers(pool: &Group) -> impl Iterator<Item = &Member> {
 pub fn remove_pools(world: &World) -> Option<Verdict> {
     let pool = world.pools.iter().find(|pool| pool.wanted.is_none())?;
     let message = format!("removing the pool {}", pool.name);
+    // Left behind if the pool was removed while its StatefulSet was being recreated.
     let stray = pool.members.iter().find_map(Member::live_pod);
-    Some(match (pool.set.as_ref().filter(|set| !set.deleting), stray) {
-        (Some(set), _) => {
-            Verdict::take(Step::DeleteSet { set: set.id.clone(), keep_pods: false }, Reason::Scaling, message)
-        }
-        (None, Some(pod)) => Verdict::take(
-            Step::Delete { pod: Some(pod.id.clone()), claims: Vec::new() },
-            Reason::Scaling,
-            message,
-        ),
-        (None, None) => Verdict::wait(Reason::Scaling, message),
-    })
+    let step = match pool.set.as_ref().filter(|set| !set.deleting) {
+        Some(set) => Some(Step::DeleteSet { set: set.id.clone(), keep_pods: false }),
+        None => stray.map(|pod| Step::Delete { pod: Some(pod.id.clone()), claims: Vec::new() }),
+    };
+    Some(Verdict { reason: Reason::Scaling, message, step })
 }
 
 /// Frees the myids of pools of which nothing is left.
@@ -118,11 +113,12 @@ pub fn release_blocks(world: &World, leader: &Leader, record: &mut Record) {
 pub fn await_members(world: &World, leader: &Leader) -> Option<Verdict> {
     let wait = |reason, what: String| Some(Verdict::wait(reason, format!("waiting for {what}")));
     if let Some(voter) = world.wanted_voters().iter().find(|voter| !leader.counts_on(voter)) {
-        let is_new = !leader.report.seats.contains_key(&voter.myid);
-        let reason = match () {
-            () if leader.is_foreign(voter) => Reason::Blocked,
-            () if is_new => Reason::Scaling,
-            () => Reason::WaitingForMember,
+        let reason = if leader.is_foreign(voter) {
+            Reason::Blocked
+        } else if leader.report.seats.contains_key(&voter.myid) {
+            Reason::WaitingForMember
+        } else {
+            Reason::Scaling
         };
         return wait(reason, awaited(voter));
     }

@@ -60,6 +60,7 @@ pub fn plan(world: &World) -> Plan {
             ]),
         },
     }
+    // If none can act, an alarm matters most.
     let verdict = verdicts.into_iter().flatten().min_by_key(|it| (it.step.is_none(), !it.reason.is_alarm()));
     let verdict = verdict.unwrap_or_else(|| Verdict::wait(Reason::Ready, "all members serve as specified"));
 

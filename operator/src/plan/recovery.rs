@@ -18,6 +18,16 @@ pub fn notice_success(world: &World, record: &mut Record) {
 }
 
 pub fn without_leader(world: &World, record: &mut Record) -> Verdict {
+    let leads_another =
+        |member: &&Member| member.role() == Role::Leader && as_survivor(member, record).is_none();
+    if let Some(member) = world.voters.members.iter().find(leads_another) {
+        let message = format!(
+            "{} leads another ensemble than the recorded one; to adopt that, delete this resource, \
+             keeping its claims, and apply it again",
+            member.name
+        );
+        return Verdict::wait(Reason::Blocked, message);
+    }
     let mut survivors: Vec<_> =
         world.voters.members.iter().filter_map(|it| as_survivor(it, record)).collect();
     survivors.sort_by_key(|(_, report)| std::cmp::Reverse((report.epoch, report.logged)));

@@ -51,12 +51,10 @@ pub fn replace(world: &World, leader: &Leader) -> Option<Verdict> {
     });
     // Those that are down go first and the leader last. A pool that must wait does not hold up the voters.
     let mut candidates = Vec::from_iter(candidates);
-    candidates.sort_by_key(|(_, member, _)| {
-        (leader.is_served_by(member), leader.is(member), !member.has_lost_a_claim())
-    });
-    let only_the_leader =
-        !candidates.iter().any(|(group, member, _)| group.pool().is_none() && !leader.is(member));
-    candidates.retain(|(_, member, _)| only_the_leader || !leader.is(member));
+    candidates.sort_by_key(|(_, member, _)| (leader.is_served_by(member), !member.has_lost_a_claim()));
+    if candidates.iter().any(|(group, member, _)| group.pool().is_none() && !leader.is(member)) {
+        candidates.retain(|(_, member, _)| !leader.is(member));
+    }
     let verdicts = candidates.into_iter().map(|(group, member, why)| {
         let action = format!("replacing the volumes of {} ({why})", member.name);
         let claims = undeleted(member.claims.values());

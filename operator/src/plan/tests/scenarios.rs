@@ -3,7 +3,11 @@
 use zabra_base::MyId;
 
 use super::{Harness, cluster::VOTERS};
-use crate::{crd::Record, plan::Reason};
+use crate::{
+    crd::{Record, Spec, ZookeeperEnsemble},
+    plan::{self, Reason},
+    report,
+};
 
 fn ready(voters: u32) -> Harness {
     let mut harness = Harness::new(voters);
@@ -92,4 +96,29 @@ fn a_request_to_recover_does_nothing_while_members_are_merely_silent() {
     harness.cluster.spec.recover_from = Some("zk-2".into());
     assert_eq!(harness.settle().reason, Reason::NoQuorum);
     assert_eq!(harness.steps, [""; 0]);
+}
+
+#[test]
+fn an_ensemble_made_behind_the_operators_back_is_left_alone() {
+    let mut harness = ready(1);
+    harness.cluster.record.ensemble_id = Some("another".into());
+    harness.cluster.spec.template = "better".into();
+    assert_eq!(harness.settle().reason, Reason::Blocked);
+    assert_eq!(harness.steps, [""; 0]);
+}
+
+#[test]
+fn the_status_warns_of_one_zone_only_if_several_are_listed() {
+    let mut world = ready(3).cluster.observe();
+    for (member, zone) in world.voters.members.iter_mut().zip(["a", "a", "b"]) {
+        let pod = member.pod.as_mut().unwrap();
+        (pod.node, pod.zone) = (Some(member.name.clone()), Some(zone.into()));
+    }
+    let reason = |zones: &[&str]| {
+        let mut ensemble = ZookeeperEnsemble::new("zk", Spec::default());
+        ensemble.spec.voters.zones = zones.iter().map(ToString::to_string).collect();
+        let status = report::status(&ensemble, &world, &world.record, &plan::plan(&world).verdict);
+        status.condition("Spread").unwrap().reason.clone()
+    };
+    assert_eq!([reason(&[]), reason(&["a", "b"])], ["Spread", "MajorityInOneZone"]);
 }
