@@ -74,7 +74,6 @@ keys! {
         TCP_KEEPALIVE = "clientTcpKeepAlive",
         MAX_CLIENT_CNXNS = "maxClientCnxns",
         MAX_CNXNS = "maxCnxns",
-        LOCAL_SESSIONS = "localSessionsEnabled",
 
         EXTENDED_TYPES = "extendedTypesEnabled",
         ENFORCE_QUOTA = "enforceQuota",
@@ -148,7 +147,8 @@ keys! {
         "commitProcessor.*", "watchManagerName", "watcherClean*", "maxInProcessingDeadWatchers", "bitHashCacheSize",
         "maxResponseCacheSize", "maxGetChildrenResponseCacheSize", "globalOutstandingLimit", "flushDelay",
         "maxWriteQueuePollTime", "maxBatchSize", "commitLogCount", "closeSessionTxn.enabled", "digest.enabled",
-        "intBufferStartingSizeBytes", "jute.maxbuffer.extrasize", "localSessionsUpgradingEnabled",
+        "intBufferStartingSizeBytes", "jute.maxbuffer.extrasize", "localSessionsEnabled",
+        "localSessionsUpgradingEnabled",
         // Apache's files.
         "preAllocSize", "txnLogSizeLimitInKb", "snapshot.compression.method", "snapshot.trust.empty",
         "snapshotSizeFactor", "db.autocreate", "serializeLastProcessedZxid.enabled", "fsync.warningthresholdms",

@@ -141,8 +141,6 @@ pub struct Clients {
     pub max_request_bytes: usize,
     /// A member without a quorum serves reads to the clients that allow it.
     pub read_only_mode: bool,
-    /// Sessions may exist on one member alone, as those opened in read-only mode do.
-    pub local_sessions: bool,
 }
 
 impl Default for Clients {
@@ -157,7 +155,6 @@ impl Default for Clients {
             max_total: None,
             max_request_bytes: 0xfffff,
             read_only_mode: false,
-            local_sessions: false,
         }
     }
 }
@@ -169,6 +166,8 @@ pub struct Tree {
     pub enforce_quota: bool,
     pub skip_acl: bool,
     pub reconfig: bool,
+    /// A client's `reconfig` may leave a single voter.
+    pub reconfig_to_one_voter: bool,
     pub audit: bool,
     pub containers: Containers,
 }

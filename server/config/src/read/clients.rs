@@ -21,7 +21,6 @@ pub(super) fn read(
         port_unification: settings.is_on(keys::PORT_UNIFICATION)?,
         tcp_keepalive: settings.is_on(keys::TCP_KEEPALIVE)?,
         read_only_mode: settings.is_on(keys::READ_ONLY_MODE)?,
-        local_sessions: settings.is_on(keys::LOCAL_SESSIONS)?,
         ..Clients::default()
     };
     settings.set(&mut clients.listen_backlog, keys::LISTEN_BACKLOG, value::limit)?;
@@ -61,6 +60,7 @@ pub(super) fn read_tree(settings: &mut Settings) -> Result<Tree, Problem> {
         ttl_nodes: settings.is_on(keys::EXTENDED_TYPES)?,
         enforce_quota: settings.is_on(keys::ENFORCE_QUOTA)?,
         reconfig: settings.is_on(keys::RECONFIG_ENABLED)?,
+        reconfig_to_one_voter: settings.get(keys::STANDALONE_ENABLED, value::flag)? == Some(false),
         audit: settings.is_on(keys::AUDIT)?,
         ..Tree::default()
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
+use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::Streaming;
@@ -29,12 +29,18 @@ enum Queue {
 
 impl Outgoing {
     pub(super) fn send_to_leader(&self, message: ToLeader) -> bool {
-        matches!(&self.queue, Queue::ToLeader(queue) if queue.try_send(message.encode()).is_ok())
+        matches!(&self.queue, Queue::ToLeader(queue) if has_room(queue.try_send(message.encode())))
     }
 
     pub(super) fn send_to_learner(&self, message: ToLearner) -> bool {
-        matches!(&self.queue, Queue::ToLearner(queue) if queue.try_send(message.encode()).is_ok())
+        matches!(&self.queue, Queue::ToLearner(queue) if has_room(queue.try_send(message.encode())))
     }
+}
+
+/// A stream that the other end has closed is reported by its receiving half, after the last message
+/// on it, which may name the next leader.
+fn has_room<T>(sent: Result<(), TrySendError<T>>) -> bool {
+    !matches!(sent, Err(TrySendError::Full(_)))
 }
 
 pub fn dial(dialler: Arc<Dialler>, events: Events, link: LinkId, hello: Hello) -> Outgoing {

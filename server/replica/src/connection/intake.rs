@@ -279,7 +279,7 @@ fn reconfig_facts(shared: &Shared) -> ReconfigFacts {
         standalone: shared.settings.is_standalone(),
         // A new roster may replace one that is not yet reached: the leader steps toward the latest.
         pending: false,
-        min_voters: 1,
+        min_voters: if shared.settings.config.tree.reconfig_to_one_voter { 1 } else { 2 },
         in_sync: shared.caught_up.lock().clone(),
     }
 }

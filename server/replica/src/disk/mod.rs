@@ -1,6 +1,7 @@
 //! Does the replica's reads and writes on a store.
 
 mod image;
+mod seed;
 
 use std::io;
 

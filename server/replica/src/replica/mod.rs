@@ -10,6 +10,7 @@ mod duties;
 mod expiry;
 mod meter;
 mod renewals;
+mod sessions;
 mod snapshots;
 
 use std::{
@@ -278,7 +279,10 @@ impl Replica {
         self.next_review = now + shared.settings.config.timing.election_timeout / 10;
         let status = self.zab.status();
         self.meter.observe(&shared.metrics, &status, now);
-        *shared.caught_up.lock() = status.caught_up.into_iter().collect();
+        // A new leader needs a few heartbeats to learn, and to say, who keeps up.
+        let is_early = self.time_in_phase(now) < shared.settings.config.timing.election_timeout / 2;
+        let presumed = status.membership.voters().map(|voter| voter.id).filter(|_| is_early);
+        *shared.caught_up.lock() = status.caught_up.iter().copied().chain(presumed).collect();
         self.publish_addresses();
         self.review_service(now);
         self.continue_drain(now);
