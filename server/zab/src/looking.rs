@@ -43,11 +43,25 @@ struct Campaign {
     epoch: Epoch,
     since: Instant,
     votes: BTreeSet<Identity>,
+    refusals: BTreeSet<Identity>,
 }
 
 impl Campaign {
     fn is_won(&self, cx: &Context) -> bool {
         cx.log.membership().is_quorum(|voter| voter == cx.me || self.votes.contains(&voter))
+    }
+
+    /// A refusal needs no disk and so outruns the votes. If each one ended the campaign, a single
+    /// member could keep a quorum from ever electing.
+    fn may_still_win(&self, cx: &Context, backing: Backing) -> bool {
+        let backs = |voter: Identity| {
+            cx.notices
+                .get(&voter.id)
+                .is_some_and(|heard| heard.from == voter && heard.said.backs == Some(backing))
+        };
+        cx.log.membership().is_quorum(|voter| {
+            voter == cx.me || self.votes.contains(&voter) || (backs(voter) && !self.refusals.contains(&voter))
+        })
     }
 }
 
@@ -69,11 +83,18 @@ impl Looking {
             Signal::Campaign { epoch, history } if self.request.is_none_or(|(_, asked, _)| asked < epoch) => {
                 self.request = Some((from.id, epoch, history));
             }
-            Signal::Vote { epoch, granted } => match &mut self.campaign {
-                Some(campaign) if campaign.epoch == epoch && granted => drop(campaign.votes.insert(from)),
-                Some(campaign) if campaign.epoch == epoch && !campaign.is_won(cx) => self.campaign = None,
-                _ => {}
-            },
+            Signal::Vote { epoch, granted } => {
+                let backing = self.backing(cx);
+                let Some(campaign) = self.campaign.as_mut().filter(|campaign| campaign.epoch == epoch) else {
+                    return;
+                };
+                if granted {
+                    campaign.votes.insert(from);
+                } else {
+                    campaign.refusals.insert(from);
+                    self.campaign.take_if(|campaign| !campaign.may_still_win(cx, backing));
+                }
+            }
             _ => {}
         }
     }
@@ -198,7 +219,8 @@ impl Looking {
         let voters: Vec<_> =
             cx.log.membership().voters().map(|v| v.id).filter(|&id| id != cx.me.id).collect();
         cx.signal_all(voters, &Signal::Campaign { epoch, history: cx.history() });
-        self.campaign = Some(Campaign { epoch, since: cx.now, votes: BTreeSet::new() });
+        self.campaign =
+            Some(Campaign { epoch, since: cx.now, votes: BTreeSet::new(), refusals: BTreeSet::new() });
     }
 }
 

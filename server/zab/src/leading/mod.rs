@@ -150,7 +150,7 @@ impl Leading {
         self.check_health(cx)?;
         self.review_seats |= cx.now >= self.next_heartbeat;
         self.commit(cx);
-        self.abandon_hopeless_handover(cx);
+
         if self.is_established() && self.handover.is_none() {
             self.move_seats(cx, time)?;
             if cx.log.backlog() < cx.settings.limits.backlog {
@@ -160,6 +160,11 @@ impl Leading {
             }
         }
         self.learners.advance(cx, self.is_established());
+        if self.handover.as_ref().is_some_and(|handover| self.is_hopeless(cx, handover)) {
+            // What it held back goes on at once.
+            self.handover = None;
+            return self.advance(cx, time);
+        }
         self.run_rounds(cx);
         self.finish_handover(cx)
     }
@@ -315,14 +320,9 @@ impl Leading {
             .max_by_key(|&(id, acked)| (cx.roster.is_voter(id), acked, id))
     }
 
-    fn abandon_hopeless_handover(&mut self, cx: &Context) {
-        let is_hopeless = |handover: &Handover| {
-            cx.has_passed(handover.since, cx.timing().election_timeout)
-                || self.successor(cx, handover.successor).is_none()
-        };
-        if self.handover.as_ref().is_some_and(is_hopeless) {
-            self.handover = None;
-        }
+    fn is_hopeless(&self, cx: &Context, handover: &Handover) -> bool {
+        cx.has_passed(handover.since, cx.timing().election_timeout)
+            || self.successor(cx, handover.successor).is_none()
     }
 
     fn finish_handover(&mut self, cx: &mut Context) -> Result<(), Cause> {

@@ -157,3 +157,21 @@ fn entries_go_on_in_the_turn_in_which_a_handover_is_given_up() {
     cluster.step(3);
     assert_eq!(cluster.zab(3).log().last().counter(), 2);
 }
+
+#[test]
+fn a_member_that_refuses_faster_than_the_others_vote_does_not_block_the_election() {
+    let mut cluster = Cluster::of(3);
+    cluster.crash(&[1]);
+    cluster[2].stall_at = |_| true;
+    cluster.submit(3, "only on member 3");
+    cluster.crash(&[2]);
+    cluster.run_for(1200);
+    // With the best history, it refuses every candidate, and it does not stand itself.
+    cluster.zab(3).retire();
+    cluster[1].stall_at = |write| matches!(write, DiskWrite::Epochs(_));
+    cluster.start(&[1, 2]);
+    cluster.run_for(100);
+    cluster[1].stall_at = |_| false;
+    cluster.settle();
+    assert_eq!((cluster.leaders(), cluster.status(2).epoch), (vec![2], Epoch(2)));
+}
