@@ -5,6 +5,8 @@ use std::fmt;
 pub enum Check {
     /// All members apply one history, so nothing that was committed is lost.
     OneHistory,
+    /// No election from what is on the disks could lose a commit, and no disk silently loses a sync.
+    Durable,
     /// Trees are equal at equal zxids.
     EqualDigests,
     /// An epoch has at most one leader.

@@ -78,7 +78,10 @@ impl World {
         let Some(backup) = self.faults.backup.as_ref().filter(|backup| is_usable(backup)) else {
             let hardware = &self.machine(candidate).hardware;
             let (member, logged, image) = (candidate, hardware.highest_logged, hardware.disk.image());
-            let disk = hardware.disk_id.filter(|_| logged > Zxid::ZERO && hardware.harmed.is_none());
+            // Back as the lone voter that it once was, it would lead before any witness could speak.
+            let has_peers = logged == hardware.surely_logged && self.env.oracle.voters_at(logged).0.len() > 1;
+            let disk =
+                hardware.disk_id.filter(|_| logged > Zxid::ZERO && has_peers && hardware.harmed.is_none());
             self.faults.backup = disk.map(|disk| Backup { member, disk, logged, image });
             return false;
         };
@@ -103,9 +106,8 @@ impl World {
     }
 
     fn harm(&mut self, id: MyId, is_rollback: bool) -> (&mut Machine, &mut Env) {
-        self.faults.rolled_back = is_rollback.then_some(id);
         let (machine, env) = self.machine_mut(id);
-        machine.hardware.harmed = machine.hardware.disk_id;
+        (machine.hardware.harmed, machine.hardware.is_rolled_back) = (machine.hardware.disk_id, is_rollback);
         (machine, env)
     }
 
@@ -122,7 +124,7 @@ impl World {
     }
 
     pub fn unrepaired_rollback(&self) -> Option<&Machine> {
-        self.faults.rolled_back.map(|id| self.machine(id)).filter(|machine| machine.hardware.harmed.is_some())
+        self.machines.iter().find(|machine| machine.hardware.is_rolled_back)
     }
 }
 

@@ -44,8 +44,7 @@ pub struct Faults {
     /// Each run leaves some kinds out, so that the others meet more often.
     kinds: Vec<(Count, Inject)>,
     backup: Option<Backup>,
-    /// The member that was last rolled back.
-    rolled_back: Option<MyId>,
+
     /// The roster version that the last change was based on. It may take effect while that holds.
     roster_basis: Option<Zxid>,
 }
@@ -58,7 +57,7 @@ impl Faults {
                 kinds.extend(vec![(count, inject); weight * pick(rng, &[0, 0, 1, 1, 3])]);
             }
         }
-        Self { kinds, backup: None, rolled_back: None, roster_basis: None }
+        Self { kinds, backup: None, roster_basis: None }
     }
 }
 
@@ -153,6 +152,10 @@ impl World {
 
     fn partition(&mut self, victim: MyId) -> bool {
         let until = self.env.within(self.env.plan.fault_duration);
+        // The others then elect at once, while a leader that is cut off still believes that it leads.
+        if self.env.chance(0.4) {
+            self.env.reset_links(victim);
+        }
         if self.env.chance(0.7) {
             self.cut_off(victim, until);
             return true;

@@ -2,10 +2,10 @@
 
 use std::{collections::VecDeque, fmt::Display, time::Duration};
 
-use zabra_base::DiskId;
+use zabra_base::{DiskId, Zxid};
 use zabra_replica::{Chore, DiskEvent, DiskJob, DiskWorker, Recovered, Settings};
 use zabra_storage::{MemoryDisk, Options};
-use zabra_zab::DiskWrite;
+use zabra_zab::{DiskWrite, History, SnapshotChunk, Stored};
 
 use super::{Halt, Hardware};
 use crate::{
@@ -19,6 +19,9 @@ use crate::{
 pub struct DiskThread {
     process: ProcessId,
     worker: DiskWorker<MemoryDisk>,
+    /// The disk, and what it holds once the jobs that have run are synced.
+    id: DiskId,
+    history: History,
     jobs: VecDeque<DiskJob>,
     chores: VecDeque<Chore<MemoryDisk>>,
     /// The disk has stalled or failed, so nothing of its jobs is written.
@@ -41,7 +44,8 @@ impl DiskThread {
         let (worker, recovered) = DiskWorker::open(hardware.disk.clone(), options).map_err(failed)?;
         inspect(process, &recovered, hardware, env)?;
         let (jobs, chores, is_stopped) = Default::default();
-        Ok((Self { process, worker, jobs, chores, is_stopped }, recovered))
+        let (id, history) = (recovered.stored.disk, history_of(&recovered.stored));
+        Ok((Self { process, worker, id, history, jobs, chores, is_stopped }, recovered))
     }
 
     pub fn send(&mut self, env: &mut Env, job: DiskJob) {
@@ -52,14 +56,14 @@ impl DiskThread {
     }
 
     /// One group commit, of some or all of the jobs that wait.
-    pub fn work(&mut self, hardware: &Hardware, env: &mut Env) -> Result<(), Halt> {
+    pub fn work(&mut self, hardware: &mut Hardware, env: &mut Env) -> Result<(), Halt> {
         self.is_stopped = hardware.disk_stalled_until > Some(env.now());
         if self.is_stopped {
             self.schedule(env, Duration::from_millis(400), Stimulus::DiskWork);
             return Ok(());
         }
         let count = if env.rng.bool() { self.jobs.len() } else { env.rng.usize(1..=self.jobs.len()) };
-        if let Err(error) = self.run_jobs(count, env) {
+        if let Err(error) = self.run_jobs(count, hardware, env) {
             self.is_stopped = true;
             return Err(error);
         }
@@ -76,14 +80,31 @@ impl DiskThread {
         Ok(())
     }
 
-    fn run_jobs(&mut self, count: usize, env: &mut Env) -> Result<(), Halt> {
+    fn run_jobs(&mut self, count: usize, hardware: &mut Hardware, env: &mut Env) -> Result<(), Halt> {
         for job in self.jobs.drain(..count) {
-            let charter =
-                if let DiskJob::Write(DiskWrite::Charter(it)) = &job { Some(it.clone()) } else { None };
-            self.worker.run(job).map_err(failed)?;
-            charter.iter().try_for_each(|charter| env.oracle.see_charter(charter))?;
+            let write = if let DiskJob::Write(write) = &job { Some(write.clone()) } else { None };
+            let earlier_events = self.worker.events.len();
+            run(&mut self.worker, hardware, job)?;
+            match write {
+                Some(DiskWrite::Append(batch)) => self.history.last = batch.last,
+                Some(DiskWrite::TruncateAfter(zxid)) => self.history.last = zxid,
+                Some(DiskWrite::Epochs(epochs)) => self.history.epoch = epochs.current,
+                Some(DiskWrite::Charter(charter)) => env.oracle.see_charter(&charter)?,
+                _ => match self.worker.events[earlier_events..].last() {
+                    Some(DiskEvent::Installed(tree, _)) => self.history.last = tree.zxid(),
+                    Some(DiskEvent::Discarded(stored)) => {
+                        (self.id, self.history) = (stored.disk, history_of(stored));
+                        hardware.surely_logged = Zxid::ZERO;
+                    }
+                    _ => {}
+                },
+            }
         }
-        self.worker.commit().map(drop).map_err(failed)
+        if self.worker.commit().map_err(failed)? {
+            hardware.surely_logged = self.history.last;
+            env.oracle.see_disk(self.id, self.history)?;
+        }
+        Ok(())
     }
 
     pub fn seal(&mut self) -> Result<(), Halt> {
@@ -102,8 +123,8 @@ impl DiskThread {
     }
 
     /// Works on until the disk fails, which is the moment at which the process ends.
-    pub fn end(mut self) {
-        if !self.is_stopped && self.jobs.drain(..).all(|job| self.worker.run(job).is_ok()) {
+    pub fn end(mut self, hardware: &mut Hardware) {
+        if !self.is_stopped && self.jobs.drain(..).all(|job| run(&mut self.worker, hardware, job).is_ok()) {
             let _ = self.worker.commit();
         }
     }
@@ -111,6 +132,19 @@ impl DiskThread {
     fn schedule(&self, env: &mut Env, within: Duration, stimulus: Stimulus) {
         env.schedule_within(within, Event::Process(self.process, stimulus));
     }
+}
+
+fn run(worker: &mut DiskWorker<MemoryDisk>, hardware: &mut Hardware, job: DiskJob) -> Result<(), Halt> {
+    if let DiskJob::Write(DiskWrite::TruncateAfter(zxid) | DiskWrite::Snapshot(SnapshotChunk { zxid, .. })) =
+        job
+    {
+        hardware.surely_logged = hardware.surely_logged.min(zxid);
+    }
+    worker.run(job).map_err(failed)
+}
+
+fn history_of(stored: &Stored) -> History {
+    History { epoch: stored.epochs.current, last: stored.log.last() }
 }
 
 fn inspect(process: ProcessId, recovered: &Recovered, hardware: &mut Hardware, env: &mut Env) -> Checked {
@@ -121,5 +155,11 @@ fn inspect(process: ProcessId, recovered: &Recovered, hardware: &mut Hardware, e
     let is_sound = is_same && damage.is_none();
     ensure!(is_sound || hardware.harmed.is_some(), SoundDisk, "member {me} lost its data: {damage:?}");
     env.tally.add(Count::DamageFound, damage.is_some().into());
-    stored.charter.iter().try_for_each(|charter| env.oracle.see_charter(charter))
+    stored.charter.iter().try_for_each(|charter| env.oracle.see_charter(charter))?;
+    let synced = std::mem::replace(&mut hardware.surely_logged, last);
+    if is_same && hardware.is_rolled_back {
+        return Ok(());
+    }
+    ensure!(!is_same || last >= synced, Durable, "member {me} had synced {synced:?}, and starts at {last:?}");
+    env.oracle.see_disk(stored.disk, history_of(stored))
 }

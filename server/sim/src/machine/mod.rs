@@ -35,11 +35,15 @@ pub struct Hardware {
     pub disk_id: Option<DiskId>,
     /// No later zxid was ever sent to the disk.
     pub highest_logged: Zxid,
+    /// The log has been synced this far, and not been asked to give any of that up.
+    pub surely_logged: Zxid,
     pub disk_stalled_until: Option<Instant>,
     /// Some operation of the disk is going to fail.
     pub is_failing: bool,
     /// The disk that was wiped, rotted or rolled back, until the member serves from another.
     pub harmed: Option<DiskId>,
+    /// The harm was a rollback.
+    pub is_rolled_back: bool,
     pub clock_offset_ms: i64,
 }
 
@@ -103,7 +107,7 @@ impl Machine {
         if self.hardware.harmed.is_some_and(|harmed| Some(harmed) != self.hardware.disk_id)
             && self.is_serving()
         {
-            self.hardware.harmed = None;
+            (self.hardware.harmed, self.hardware.is_rolled_back) = (None, false);
         }
         Ok(())
     }
@@ -125,7 +129,7 @@ impl Machine {
             if !self.hardware.is_failing {
                 self.hardware.disk.fail_after(env.rng.u64(..8));
             }
-            process.end(env, ending == Ending::Killed);
+            process.end(&mut self.hardware, env, ending == Ending::Killed);
         }
         if ending == Ending::PowerCut {
             self.hardware.disk.power_cut(env.rng.u64(..));

@@ -52,12 +52,12 @@ impl Process {
         Ok(process)
     }
 
-    pub fn end(self, env: &mut Env, has_power: bool) {
+    pub fn end(self, hardware: &mut Hardware, env: &mut Env, has_power: bool) {
         env.disconnect(self.id, has_power);
         if has_power {
             self.sockets.close_all(env);
         }
-        self.disk.end();
+        self.disk.end(hardware);
     }
 
     pub fn wake_at(&mut self, env: &mut Env, at: Instant) {
@@ -74,7 +74,9 @@ impl Process {
             Stimulus::Timer if self.alarm.rings(now) => return self.advance(hardware, env),
             Stimulus::Peer(from, input) if env.network.admits(self.id, from, &input) => {
                 trace!(env, "m{} <- m{from} {input:?}", self.id.member);
-                if let Input::Signal(_, Signal::Heartbeat(heartbeat)) = &input {
+                if let Input::Signal(_, Signal::Heartbeat(heartbeat)) = &input
+                    && self.replica.is_ready()
+                {
                     self.witnessed.clone_from(&heartbeat.witnessed);
                 }
                 self.replica.on_peer(input, now);

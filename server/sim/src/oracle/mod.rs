@@ -3,17 +3,20 @@
 //! It sees every batch that goes to a disk. The first member to apply a batch makes it history, for
 //! good: whatever anyone applies or shows later must agree with it.
 
+mod logs;
+
 use std::{collections::BTreeMap, time::Instant};
 
-use zabra_base::{Batch, BatchKind, Charter, EnsembleId, Epoch, MyId, Roster, Zxid};
+use zabra_base::{Batch, BatchKind, Charter, DiskId, EnsembleId, Epoch, MyId, Roster, Zxid};
 use zabra_tree::{Changes, Entry, Ignored, Outcome, Tree, WriteEntry};
 use zabra_wire::{Request, SessionId, Stat, Xid, path};
-use zabra_zab::Membership;
+use zabra_zab::{History, Membership};
 
 use crate::{
     Count, Tally,
     violation::{Checked, ensure, fail},
 };
+use logs::Logs;
 
 pub struct Oracle {
     pub tree: Tree,
@@ -21,7 +24,7 @@ pub struct Oracle {
     last_counter: u32,
     ensemble: Option<EnsembleId>,
     leaders: BTreeMap<Epoch, MyId>,
-    proposed: BTreeMap<Zxid, Batch>,
+    logs: Logs,
     /// The tree's digest after each committed batch.
     digests: BTreeMap<Zxid, u64>,
     /// Each znode's Stat after each of its changes. A child's coming or going changes its parent.
@@ -48,7 +51,7 @@ impl Oracle {
     pub fn new(last_counter: u32) -> Self {
         let tree = Tree::new(Roster::default(), true);
         let root = tree.znode(b"/").map(|root| root.stat);
-        let (seats, ensemble, leaders, proposed, writes, sessions, changes) = Default::default();
+        let (seats, ensemble, leaders, logs, writes, sessions, changes) = Default::default();
         let digests = [(Zxid::ZERO, tree.digest())].into();
         let versions = [(b"/".to_vec(), vec![(Zxid::ZERO, root)])].into();
         Self {
@@ -57,7 +60,7 @@ impl Oracle {
             last_counter,
             ensemble,
             leaders,
-            proposed,
+            logs,
             digests,
             versions,
             writes,
@@ -71,17 +74,20 @@ impl Oracle {
         self.tree.zxid()
     }
 
+    pub fn voters_at(&self, zxid: Zxid) -> &Membership {
+        self.logs.voters_at(zxid)
+    }
+
     /// Whether a proposal that may yet be committed changes the votes.
     pub fn may_reseat(&self) -> bool {
-        self.proposed
-            .range(self.head()..)
-            .any(|(_, it)| it.last > self.head() && it.kind != BatchKind::Entries)
+        self.logs.proposed_after(self.head()).any(|batch| batch.kind == BatchKind::Membership)
     }
 
     /// For a charter that is on a disk.
     pub fn see_charter(&mut self, charter: &Charter) -> Checked {
         if self.ensemble.is_none() {
             self.seats = Membership::decode(&charter.membership).unwrap_or_default();
+            self.logs.founders = self.seats.clone().into();
         }
         let first = *self.ensemble.get_or_insert(charter.ensemble);
         ensure!(first == charter.ensemble, OneEnsemble, "{} was founded beside {first}", charter.ensemble);
@@ -97,23 +103,24 @@ impl Oracle {
 
     pub fn see_batch(&mut self, batch: &Batch) -> Checked {
         ensure!(batch.last.counter() <= self.last_counter, OneHistory, "{:?} overran its epoch", batch.last);
-        let known = self.proposed.entry(batch.last).or_insert_with(|| batch.clone());
-        ensure!(known == batch, OneHistory, "two different batches end at {:?}", batch.last);
-        Ok(())
+        self.logs.propose(batch)
+    }
+
+    pub fn see_disk(&mut self, disk: DiskId, durable: History) -> Checked {
+        self.logs.store(disk, durable);
+        self.logs.check_elections_keep(self.head())
     }
 
     pub fn see_tree(&mut self, member: MyId, tree: &Tree, now: Instant, tally: &mut Tally) -> Checked {
-        let (head, mut zxid, mut news) = (self.head(), tree.zxid(), Vec::new());
-        while zxid > head {
-            let Some(batch) = self.proposed.get(&zxid) else { fail!(OneHistory, "nobody proposed {zxid:?}") };
-            zxid = batch.prev;
-            news.push(batch.clone());
+        let (head, zxid) = (self.head(), tree.zxid());
+        let is_history = self.digests.contains_key(&zxid) || self.logs.holds(zxid, head);
+        ensure!(is_history, OneHistory, "{member} applied {zxid:?}, off the history up to {head:?}");
+        if zxid > head {
+            let news: Vec<_> = self.logs.back_to(zxid, head).cloned().collect();
+            news.iter().rev().try_for_each(|batch| self.commit(batch, now, tally))?;
+            self.logs.check_elections_keep(zxid)?;
         }
-        let is_history = if news.is_empty() { self.digests.contains_key(&zxid) } else { zxid == head };
-        ensure!(is_history, OneHistory, "{member} applied {:?}, off the history up to {head:?}", tree.zxid());
-        news.iter().rev().try_for_each(|batch| self.commit(batch, now, tally))?;
-        let is_equal = self.digests[&tree.zxid()] == tree.digest();
-        ensure!(is_equal, EqualDigests, "{member} has another tree at {:?}", tree.zxid());
+        ensure!(self.digests[&zxid] == tree.digest(), EqualDigests, "{member} has another tree at {zxid:?}");
         Ok(())
     }
 
@@ -141,7 +148,7 @@ impl Oracle {
 
     fn commit(&mut self, batch: &Batch, now: Instant, tally: &mut Tally) -> Checked {
         if batch.kind == BatchKind::Membership {
-            self.seats = Membership::decode(&batch.payload).unwrap_or_default();
+            self.seats.clone_from(self.logs.voters_at(batch.last));
             tally.note(Count::SeatChanges);
         }
         let has_few_zxids_left = batch.prev.counter() > self.last_counter / 4 * 3;
