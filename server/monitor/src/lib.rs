@@ -18,6 +18,8 @@ mod text;
 mod words;
 
 pub use member::{Health, Learner, Member, Mode, Quota, Session, Status, WatchSummary, Watcher, ZabState};
-pub use metrics::{Connection, Counter, Metrics, Namespaces, Replies, Sizes, Summary, Tally, Timer};
+pub use metrics::{
+    Connection, ConnectionState, Counter, Metrics, Namespaces, Replies, Sizes, Summary, Tally, Timer, Totals,
+};
 pub use monitor::Monitor;
 pub use words::Word;

@@ -101,11 +101,11 @@ impl Metrics {
     }
 
     /// Oldest first.
-    pub(crate) fn connections(&self) -> Vec<ConnectionState> {
+    pub fn connections(&self) -> Vec<ConnectionState> {
         self.connections.lock().values().map(|state| *state.lock()).collect()
     }
 
-    pub(crate) fn outstanding_requests(&self) -> u64 {
+    pub fn outstanding_requests(&self) -> u64 {
         self.connections.lock().values().map(|state| state.lock().outstanding).sum()
     }
 

@@ -82,6 +82,11 @@ impl Metrics {
         (self.read_latency.totals().count, self.update_latency.totals().count)
     }
 
+    /// Of all requests, in microseconds.
+    pub fn request_latency(&self) -> Totals {
+        self.latency.totals()
+    }
+
     /// Resets what `srvr` shows.
     pub(crate) fn reset_server_stats(&self) {
         self.packets_received.reset();

@@ -51,7 +51,7 @@ impl Timer {
         }
     }
 
-    pub(crate) fn totals(&self) -> Totals {
+    pub fn totals(&self) -> Totals {
         self.all.totals()
     }
 

@@ -1,7 +1,7 @@
 //! Translates between the admin API's messages and the member's types.
 
 use tonic::Status;
-use zabra_api::admin as pb;
+use zabra_api::admin::{self as pb, edit_roster_request::Edit};
 use zabra_base::{DiskId, Endpoint, MyId, Role, Roster, Server};
 use zabra_replica::Replica;
 use zabra_zab::{Membership, Phase, Seat};
@@ -25,6 +25,38 @@ pub fn roster(servers: Vec<pb::Server>) -> Result<Roster, Status> {
     }
     if roster.voters().next().is_none() {
         return Err(Status::invalid_argument("the roster has no voter"));
+    }
+    Ok(roster)
+}
+
+pub fn edited(mut roster: Roster, myid: MyId, edit: Option<Edit>) -> Result<Roster, Status> {
+    let refuse =
+        |reason: &dyn std::fmt::Display| Err(Status::invalid_argument(format!("member {myid}: {reason}")));
+    match (edit, roster.0.remove(&myid)) {
+        (None | Some(Edit::Remove(false)), _) => return refuse(&"no edit is named"),
+        (Some(Edit::Add(_)), Some(_)) => return refuse(&"it is in the roster already"),
+        (Some(Edit::Add(line)), None) => {
+            let server: Server = match line.parse() {
+                Ok(server) => server,
+                Err(error) => return refuse(&error),
+            };
+            if let Some((other, _)) =
+                roster.0.iter().find(|(_, it)| it.quorum_endpoint() == server.quorum_endpoint())
+            {
+                return refuse(&format_args!("member {other} has that address"));
+            }
+            roster.0.insert(myid, server);
+        }
+        (_, None) => return refuse(&"it is not in the roster"),
+        (Some(Edit::SetObserver(observes)), Some(server)) => {
+            roster
+                .0
+                .insert(myid, Server { role: if observes { Role::Observer } else { Role::Voter }, ..server });
+        }
+        (Some(Edit::Remove(true)), Some(_)) => {}
+    }
+    if roster.voters().next().is_none() {
+        return refuse(&"it is the only voter");
     }
     Ok(roster)
 }

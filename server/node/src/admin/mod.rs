@@ -1,8 +1,15 @@
 //! The admin API. `admin.proto` says what each call means.
 
+mod backup;
 mod convert;
+mod inspection;
+mod sessions;
 
-use std::{net::IpAddr, time::Duration};
+use std::{
+    net::IpAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tonic::{Request, Response, Status};
 use zabra_api::admin::{
@@ -10,7 +17,8 @@ use zabra_api::admin::{
     admin_server::{Admin, AdminServer},
 };
 use zabra_base::{DiskId, EnsembleId, Epoch, MyId, Role, Roster, Server, Zxid};
-use zabra_replica::RosterOutcome;
+use zabra_replica::{RosterOutcome, Shared};
+use zabra_wire::SessionId;
 use zabra_zab::{Declined, Phase};
 
 use crate::driver::{Driver, Events, wall_time};
@@ -20,12 +28,18 @@ const POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// How long a recovered member may take to elect itself.
 const RECOVERY_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct AdminService(Events);
+/// An entry that is not applied by then was lost in a change of leader.
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct AdminService {
+    events: Events,
+    started: Instant,
+}
 
 type Reply<T> = Result<Response<T>, Status>;
 
 pub fn service(events: Events) -> AdminServer<AdminService> {
-    AdminServer::new(AdminService(events))
+    AdminServer::new(AdminService { events, started: Instant::now() })
 }
 
 impl AdminService {
@@ -33,10 +47,23 @@ impl AdminService {
         &self,
         call: impl FnOnce(&mut Driver) -> Result<T, Status> + Send + 'static,
     ) -> Result<T, Status> {
-        self.0.call(call).await.ok_or_else(|| Status::unavailable("the member is stopping"))?
+        self.events.call(call).await.ok_or_else(|| Status::unavailable("the member is stopping"))?
     }
 
-    async fn wait_until(&self, is_reached: fn(&Driver) -> bool) -> Result<(), Status> {
+    /// Runs what may take long on a thread that no request waits for.
+    async fn look<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Arc<Shared>) -> Result<T, Status> + Send + 'static,
+    ) -> Result<T, Status> {
+        let shared = self.call(|driver| Ok(driver.replica.shared().clone())).await?;
+        let looked = tokio::task::spawn_blocking(move || look(&shared)).await;
+        looked.map_err(|error| Status::internal(error.to_string()))?
+    }
+
+    async fn wait_until(
+        &self,
+        is_reached: impl Fn(&Driver) -> bool + Copy + Send + 'static,
+    ) -> Result<(), Status> {
         while !self.call(move |driver| Ok(is_reached(driver))).await? {
             tokio::time::sleep(POLL_INTERVAL).await;
         }
@@ -58,14 +85,16 @@ impl AdminService {
         });
         match outcome.await?.await {
             Ok(RosterOutcome::Set(version)) => Ok(version),
-            Ok(RosterOutcome::Stale) => {
-                Err(Status::failed_precondition("the roster has changed since that version"))
-            }
+            Ok(RosterOutcome::Stale) => Err(stale_roster()),
             Ok(RosterOutcome::Unknown) | Err(_) => {
                 Err(Status::unavailable("the leader changed; the roster may or may not be set"))
             }
         }
     }
+}
+
+fn stale_roster() -> Status {
+    Status::failed_precondition("the roster has changed since that version")
 }
 
 fn declined(Declined(reason): Declined) -> Status {
@@ -168,5 +197,77 @@ impl Admin for AdminService {
         let closed =
             self.call(move |driver| Ok(driver.replica.shed(connections as usize, include_ephemeral_owners)));
         Ok(Response::new(pb::ShedResponse { closed: closed.await? as u32 }))
+    }
+
+    async fn edit_roster(&self, request: Request<pb::EditRosterRequest>) -> Reply<pb::SetRosterResponse> {
+        let pb::EditRosterRequest { ensemble, expected_version, myid, edit } = request.into_inner();
+        let expected = Zxid::from_bits(expected_version);
+        let edited = self.look(move |shared| {
+            let tree = &shared.state.read().tree;
+            if tree.roster_version() != expected {
+                return Err(stale_roster());
+            }
+            convert::edited(tree.roster().clone(), MyId(myid), edit)
+        });
+        let version = self.change_roster(EnsembleId(ensemble), edited.await?, Some(expected)).await?;
+        Ok(Response::new(pb::SetRosterResponse { version: version.to_bits() }))
+    }
+
+    async fn inspect(&self, _: Request<pb::InspectRequest>) -> Reply<pb::Inspection> {
+        let uptime = self.started.elapsed();
+        self.look(move |shared| Ok(inspection::inspect(shared, uptime))).await.map(Response::new)
+    }
+
+    async fn probe_peers(&self, _: Request<pb::ProbePeersRequest>) -> Reply<pb::ProbePeersResponse> {
+        let dialler = self.call(|driver| Ok(driver.dialler.clone())).await?;
+        let peers = self.look(|shared| Ok(inspection::peers(shared))).await?;
+        Ok(Response::new(pb::ProbePeersResponse { failures: inspection::probe(&dialler, &peers).await }))
+    }
+
+    async fn describe_session(
+        &self,
+        request: Request<pb::DescribeSessionRequest>,
+    ) -> Reply<pb::SessionReport> {
+        let subject =
+            request.into_inner().subject.ok_or(Status::invalid_argument("name a session or a path"))?;
+        self.look(|shared| sessions::describe(shared, subject)).await.map(Response::new)
+    }
+
+    async fn close_session(
+        &self,
+        request: Request<pb::CloseSessionRequest>,
+    ) -> Reply<pb::CloseSessionResponse> {
+        let pb::CloseSessionRequest { ensemble, session } = request.into_inner();
+        let session = SessionId(session);
+        let is_gone =
+            move |driver: &Driver| driver.replica.shared().state.read().tree.session(session).is_none();
+        self.call(move |driver| {
+            expect_ensemble(driver, EnsembleId(ensemble))?;
+            if is_gone(driver) {
+                return Err(sessions::unknown(session));
+            }
+            driver.replica.expire_session(session).map_err(|Declined(reason)| Status::unavailable(reason))
+        })
+        .await?;
+        tracing::info!(%session, "closing a session at an administrator's request");
+        tokio::time::timeout(COMMIT_TIMEOUT, self.wait_until(is_gone))
+            .await
+            .map_err(|_| Status::unavailable("the leader changed; the session may still be open"))??;
+        Ok(Response::new(pb::CloseSessionResponse {}))
+    }
+
+    type BackupStream = backup::Chunks;
+
+    async fn backup(&self, request: Request<pb::BackupRequest>) -> Reply<backup::Chunks> {
+        let ensemble = EnsembleId(request.into_inner().ensemble);
+        let frozen = self.call(move |driver| {
+            expect_ensemble(driver, ensemble)?;
+            let tree = &driver.replica.shared().state.read().tree;
+            if tree.zxid() == Zxid::ZERO {
+                return Err(Status::failed_precondition("this member holds no data"));
+            }
+            Ok(tree.freeze())
+        });
+        Ok(Response::new(backup::stream(frozen.await?)))
     }
 }
