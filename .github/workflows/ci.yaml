@@ -30,7 +30,7 @@ jobs:
           rustup component add clippy rustfmt
           apt-get update -qq
           apt-get install -qq -y --no-install-recommends default-jdk-headless python3-pip python3-venv
-      - run: .ci/run lint unit security conformance packaging
+      - run: .ci/run lint unit security conformance tools faults packaging
 
   # The test cluster needs cgroup v1, which GitHub's runners lack. Set the variable FULL_CI_RUNNER to
   # the label of a runner of your own that has it. Pull requests never run there.
