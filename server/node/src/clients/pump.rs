@@ -3,7 +3,7 @@
 use std::{
     future::poll_fn,
     io,
-    pin::Pin,
+    pin::{Pin, pin},
     sync::Arc,
     task::{Context, Poll, ready},
     time::Instant,
@@ -23,7 +23,7 @@ use super::FAREWELL_TIMEOUT;
 const MIN_READ: usize = 1 << 10;
 const MAX_READ: usize = 128 << 10;
 
-/// After this many turns in a row, the other connections on the thread get theirs.
+/// A turn that has sent something is followed by another, but only so many times in a row.
 const TURNS_AT_ONCE: usize = 3;
 
 pub struct Pump<'a> {
@@ -86,11 +86,16 @@ impl<'a> Pump<'a> {
             if is_done(self) {
                 return Poll::Ready(Ok(()));
             }
-            if self.poll_receive(cx, stream)?.is_pending() && !has_sent {
+            let is_unblocked = self.next == Next::Yield || (has_sent && self.next != Next::Receive);
+            if is_unblocked || self.poll_receive(cx, stream)?.is_ready() {
+                break;
+            }
+            if !has_sent {
                 return Poll::Pending;
             }
         }
-        cx.waker().wake_by_ref();
+        // Unlike a plain wake-up, this lets the runtime look at the other sockets first.
+        let _ = pin!(tokio::task::yield_now()).poll(cx);
         Poll::Pending
     }
 

@@ -92,6 +92,8 @@ pub struct Turn {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
     Receive,
+    /// Let the other connections have their turns, then take another.
+    Yield,
     /// More input would only pile up.
     Wait,
     /// The connection is closing, and has more to send after what the driver holds.
@@ -167,14 +169,12 @@ impl Connection {
         let next = match phase {
             Phase::Closed if outbox.bytes.is_empty() => Next::Close,
             Phase::Closed => Next::Flush,
+            _ if progress.wants_another_turn => Next::Yield,
             _ if progress.needs_input => Next::Receive,
             _ => Next::Wait,
         };
         if inner.waker.as_ref().is_none_or(|known| !known.will_wake(waker)) {
             inner.waker = Some(waker.clone());
-        }
-        if progress.wants_another_turn {
-            waker.wake_by_ref();
         }
         Turn { consumed: progress.consumed, next }
     }

@@ -87,7 +87,7 @@ impl Socket {
             let receives = self.next == Next::Receive && !self.unread.is_empty();
             if receives {
                 self.input.append(&mut self.unread);
-            } else if !has_sent && !self.woken.0.swap(false, Relaxed) {
+            } else if !has_sent && self.next != Next::Yield && !self.woken.0.swap(false, Relaxed) {
                 return self.next != Next::Close && !(self.next == Next::Receive && self.has_ended);
             }
             let (mut sending, waker) = (Vec::new(), Waker::from(self.woken.clone()));
