@@ -1,6 +1,6 @@
 //! Leads both servers through the same steps.
 
-use std::{collections::VecDeque, net::SocketAddr};
+use std::{iter, net::SocketAddr};
 
 use anyhow::{Context, Result, bail, ensure};
 use rand::Rng;
@@ -18,6 +18,9 @@ const SUPER_USER: ClientId = ClientId(0);
 const OPERATIONS_BETWEEN_WALKS: u64 = 2000;
 /// Its data lists the members, which are not the same.
 const CONFIG: &[u8] = b"/zookeeper/config";
+const CATCH_UP: Xid = Xid(i32::MAX);
+
+type Frames = Vec<Vec<u8>>;
 
 pub struct Comparison {
     /// The reference, and then the subject.
@@ -46,8 +49,13 @@ impl Comparison {
 
     fn step(&mut self) -> Result<()> {
         let client = ClientId(self.generator.rng.random_range(0..CLIENTS));
-        self.catch_up(client)?;
-        match self.generator.rng.random_range(0..200) {
+        let choice = self.generator.rng.random_range(0..100);
+        if choice >= 14 {
+            let requests = [vec![catch_up()], self.generator.burst()].concat();
+            return self.counted(client, [requests.clone(), requests]);
+        }
+        self.exchange_same(client, &[catch_up()])?;
+        match choice {
             0 | 1 => {
                 self.say_last(client, encode(Xid(1), Request::Write(Write::CloseSession)))?;
                 self.connect(client, Greeting::Resume)?;
@@ -68,7 +76,7 @@ impl Comparison {
                 self.counted(client, requests)
             }
             _ => {
-                let requests = self.generator.burst();
+                let requests = vec![self.generator.auth_request()];
                 self.counted(client, [requests.clone(), requests])
             }
         }
@@ -85,12 +93,8 @@ impl Comparison {
         }
         let credential: &[u8] =
             if client == SUPER_USER { b"super:test" } else { self.generator.credential() };
-        self.exchange_same(client, Request::Auth { scheme: b"digest", credential }).map(drop)
-    }
-
-    /// Brings a client's member up to date, and collects the events that other clients have caused.
-    fn catch_up(&mut self, client: ClientId) -> Result<()> {
-        self.exchange_same(client, Request::Sync { path: path::ROOT }).map(drop)
+        self.exchange_same(client, &[encode(Xid::AUTH, Request::Auth { scheme: b"digest", credential })])
+            .map(drop)
     }
 
     fn say_last(&mut self, client: ClientId, request: Vec<u8>) -> Result<()> {
@@ -107,19 +111,30 @@ impl Comparison {
 
     /// Compares the whole trees, and tells the generator what is in them.
     fn walk(&mut self) -> Result<()> {
-        self.catch_up(SUPER_USER)?;
-        let mut found = Vec::new();
-        let mut pending = VecDeque::from([path::ROOT.to_vec()]);
-        while let Some(parent) = pending.pop_front() {
-            self.exchange_same(SUPER_USER, Request::get_data(&parent, false))?;
-            self.exchange_same(SUPER_USER, Request::Read(Read::GetAcl { path: &parent }))?;
-            let (requests, frames) = self.exchange_same(SUPER_USER, Request::get_children(&parent, false))?;
-            let listing = Exchange::all(&requests, &frames)?.pop().context("no reply")?.response()?;
-            let Some(Response::Names { names, .. }) = listing else { bail!("a listed znode has gone") };
-            let prefix = parent.strip_suffix(b"/").unwrap_or(&parent);
-            pending
-                .extend(names.iter().map(|name| [prefix, b"/", name].concat()).filter(|path| path != CONFIG));
-            found.push(parent);
+        let (mut found, mut level) = (Vec::new(), vec![path::ROOT.to_vec()]);
+        while !level.is_empty() {
+            let reads = level.iter().flat_map(|path| {
+                [
+                    Request::get_data(path, false),
+                    Request::Read(Read::GetAcl { path }),
+                    Request::get_children(path, false),
+                ]
+            });
+            let requests: Vec<_> =
+                iter::once(catch_up()).chain(reads.map(|read| encode(Xid(1), read))).collect();
+            let frames = self.exchange_same(SUPER_USER, &requests)?;
+            found.append(&mut level);
+            for exchange in Exchange::all(&requests, &frames)? {
+                if let Some(Request::Read(Read::GetChildren { path, .. })) = exchange.request {
+                    let Some(Response::Names { names, .. }) = exchange.response()? else {
+                        bail!("a listed znode has gone")
+                    };
+                    let parent = path.strip_suffix(b"/").unwrap_or(path);
+                    level.extend(
+                        names.iter().map(|name| [parent, b"/", name].concat()).filter(|path| path != CONFIG),
+                    );
+                }
+            }
         }
         self.generator.paths.reset(found);
         Ok(())
@@ -127,18 +142,16 @@ impl Comparison {
 
     fn counted(&mut self, client: ClientId, requests: [Vec<Vec<u8>>; 2]) -> Result<()> {
         let frames = self.exchange(client, &requests)?;
-        for exchange in Exchange::all(&requests[0], &frames)? {
+        let exchanges = Exchange::all(&requests[0], &frames)?;
+        for exchange in exchanges.into_iter().filter(|exchange| exchange.header.xid != CATCH_UP) {
             self.coverage.count(&exchange)?;
             self.generator.paths.learn(&exchange)?;
         }
         Ok(())
     }
 
-    fn exchange_same(&mut self, client: ClientId, request: Request<'_>) -> Result<(Frames, Frames)> {
-        let xid = if matches!(request, Request::Auth { .. }) { Xid::AUTH } else { Xid(1) };
-        let requests = vec![encode(xid, request)];
-        let frames = self.exchange(client, &[requests.clone(), requests.clone()])?;
-        Ok((requests, frames))
+    fn exchange_same(&mut self, client: ClientId, requests: &[Vec<u8>]) -> Result<Frames> {
+        self.exchange(client, &[requests.to_vec(), requests.to_vec()])
     }
 
     /// Pipelines requests to both servers, compares all that comes back, and returns the reference's.
@@ -170,4 +183,7 @@ impl Comparison {
     }
 }
 
-type Frames = Vec<Vec<u8>>;
+/// Brings a client's member up to date, and collects the events that other clients have caused.
+fn catch_up() -> Vec<u8> {
+    encode(CATCH_UP, Request::Sync { path: path::ROOT })
+}

@@ -109,14 +109,10 @@ def test_reconfig_removes_a_dead_leader(lab: Lab) -> None:
         shell.ask("config", *(re.escape(member.line) for member in ensemble.members), "^version=")
 
         kill_leader(ensemble, shell)
-        # A member learns who is in sync from the new leader's heartbeats.
-        refusals = "Insufficient permission|No quorum of new config"
-        eventually(
-            "a quorum", lambda: "Insufficient" in shell.ask(f"reconfig -remove {leader.myid}", refusals)
-        )
+        shell.ask(f"reconfig -remove {leader.myid}", "Insufficient permission")
         shell.send(f"addauth digest {SUPER_CREDENTIAL}")
         shell.ask(f"reconfig -v 5 -remove {leader.myid}", "version No is not valid")
-        shell.ask("reconfig -remove 1,2,3", "Arguments are not valid")
+        shell.ask(f"reconfig -remove {leader.myid},{others[0].myid}", "Arguments are not valid")
         config = shell.ask(
             f"reconfig -remove {leader.myid}", "Committed new configuration", "^version=[1-9a-f]"
         )

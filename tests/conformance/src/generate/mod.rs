@@ -4,7 +4,7 @@ mod paths;
 mod values;
 mod writes;
 
-use paths::{Paths, UNDER_QUOTA};
+use paths::{Paths, concerns_quota};
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use zabra_wire::{
     CreateForm, List, Op, Read, ReadOp, Reconfig, Record, Request, SetWatches, WatchRequest, WatchSelector,
@@ -13,7 +13,7 @@ use zabra_wire::{
 
 use crate::transcript::Aliases;
 
-const MAX_BURST: usize = 24;
+const MAX_BURST: usize = 60;
 const REQUEST_HEADER_LEN: usize = 8;
 const MULTI_HEADER_LEN: usize = 9;
 
@@ -27,31 +27,31 @@ pub struct Generator {
     pub rng: StdRng,
     pub paths: Paths,
     last_xid: i32,
-    /// The request that ended the last burst, to be sent by itself.
-    held_back: Option<Vec<u8>>,
 }
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
-        Self { rng: StdRng::seed_from_u64(seed), paths: Paths::default(), last_xid: 0, held_back: None }
+        Self { rng: StdRng::seed_from_u64(seed), paths: Paths::default(), last_xid: 0 }
     }
 
     /// Requests to send without waiting for replies.
     pub fn burst(&mut self) -> Vec<Vec<u8>> {
-        if let Some(request) = self.held_back.take() {
-            return vec![request];
-        }
         let len = self.rng.random_range(1..=MAX_BURST);
-        let mut burst = Vec::new();
-        while burst.len() < len {
-            let request = self.request();
-            if must_go_alone(&request) {
-                self.held_back = Some(request);
-                break;
-            }
-            burst.push(request);
+        let mut burst = vec![self.request()];
+        while burst.len() < len && !burst.last().is_some_and(|request| must_go_last(request)) {
+            burst.push(self.request());
         }
         burst
+    }
+
+    /// A request that must go alone, because Apache answers it out of turn.
+    pub fn auth_request(&mut self) -> Vec<u8> {
+        let (scheme, credential) = (self.pick(&["digest", "ip"]).as_bytes(), self.credential());
+        if self.rng.random_bool(0.7) {
+            encode(Xid::AUTH, Request::Auth { scheme, credential })
+        } else {
+            self.numbered(Request::Sasl { token: b"" })
+        }
     }
 
     /// A request that is answered with an error and a close.
@@ -141,13 +141,8 @@ impl Generator {
         let path = self.paths.existing(&mut self.rng);
         let reconfig = Reconfig { joining: None, leaving: Some(b"3"), new_members: None, from_config: -1 };
         match self.rng.random_range(0..15) {
-            0 => encode(
-                Xid::AUTH,
-                Request::Auth { scheme: self.pick(&[b"digest", &b"ip"[..]]), credential: self.credential() },
-            ),
-            1 => self.numbered(Request::Sasl { token: b"" }),
-            2 => self.numbered(Request::Write(Write::Reconfig(reconfig))),
-            3..8 => encode(Xid::PING, Request::Ping),
+            0 => self.numbered(Request::Write(Write::Reconfig(reconfig))),
+            1..6 => encode(Xid::PING, Request::Ping),
             _ => self.numbered(Request::Sync { path: &path }),
         }
     }
@@ -170,13 +165,11 @@ fn make_empty_path_null(request: &mut [u8]) {
     }
 }
 
-/// Apache answers auth and SASL out of turn. It also checks a write against the ACLs and quota totals
-/// from before the writes in flight.
-fn must_go_alone(request: &[u8]) -> bool {
-    let touches_quota =
-        |op: Op<'_>| op.path().starts_with(UNDER_QUOTA) || op.path().starts_with(b"/zookeeper");
+/// Apache checks a write against the ACLs and quota totals from before the writes in flight.
+fn must_go_last(request: &[u8]) -> bool {
+    let touches_quota = |op: Op<'_>| concerns_quota(op.path());
     match Request::decode(request) {
-        Ok((_, Request::Auth { .. } | Request::Sasl { .. } | Request::Write(Write::SetAcl { .. }))) => true,
+        Ok((_, Request::Write(Write::SetAcl { .. }))) => true,
         Ok((_, Request::Write(Write::Op(op)))) => touches_quota(op),
         Ok((_, Request::Write(Write::Multi(ops)))) => ops.iter().any(touches_quota),
         _ => false,

@@ -105,6 +105,10 @@ impl Paths {
     }
 }
 
+pub fn concerns_quota(path: &[u8]) -> bool {
+    path.starts_with(SYSTEM) || matches!(path.strip_prefix(UNDER_QUOTA), Some([] | [b'/', ..]))
+}
+
 fn odd(rng: &mut StdRng) -> Vec<u8> {
     ODD_PATHS.choose(rng).copied().unwrap_or_default().to_vec()
 }

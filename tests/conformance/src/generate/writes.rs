@@ -3,7 +3,10 @@
 use rand::Rng;
 use zabra_wire::{ANY_VERSION, Acl, Create, CreateForm, CreateMode, List, Op, OpCode, Request, Write};
 
-use super::{Generator, paths::UNDER_QUOTA};
+use super::{
+    Generator,
+    paths::{UNDER_QUOTA, concerns_quota},
+};
 
 /// Deletes outweigh creates above this many znodes.
 const WANTED_ZNODES: usize = 60;
@@ -87,7 +90,7 @@ impl Generator {
                 op.path = [&earlier.path, child].concat();
             }
             // Apache checks each item against the totals from before the multi, so it can pass a hard limit.
-            if !op.path.starts_with(UNDER_QUOTA) || !ops.iter().any(|op| op.path.starts_with(UNDER_QUOTA)) {
+            if !concerns_quota(&op.path) || !ops.iter().any(|op| concerns_quota(&op.path)) {
                 ops.push(op);
             }
         }
