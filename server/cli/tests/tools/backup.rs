@@ -106,3 +106,26 @@ fn a_member_without_a_quorum_gives_a_backup_only_by_name() {
     cluster.run(&format!("backup {file} --from 1")).ok();
     assert!(zabra(format!("restore --check {file}")).ok().contains("5 znodes"));
 }
+
+#[test]
+fn a_standalone_server_with_two_directories_is_restored_over_an_interrupted_attempt() {
+    let mut cluster = Cluster::started(1, "");
+    cluster.run("create /a data").ok();
+    let (file, logs, host) = (cluster.path("backup"), cluster.path("logs"), format!("{}.1", cluster.subnet));
+    cluster.run(&format!("backup {file}")).ok();
+    cluster.wipe(1);
+    let standalone = format!("standaloneEnabled=true\nclientPortAddress={host}\nclientPort=22181");
+    cluster.configure(1, 0, &format!("{standalone}\ndataLogDir={logs}"));
+    fs::create_dir_all(format!("{logs}/zabra-staging/zabra")).unwrap();
+    fs::write(format!("{logs}/zabra-staging/zabra/identity"), "half written").unwrap();
+
+    cluster.run_on(1, &format!("restore {file}")).ok();
+    cluster.start(1);
+    assert_eq!(
+        eventually("the server", || Some(cluster.run("get /a")).filter(|ran| ran.code == 0)).out,
+        "data\n"
+    );
+    assert!(!fs::exists(format!("{logs}/zabra-staging")).unwrap());
+    assert_eq!(cluster.run("status --json").json()[0]["role"], "standalone");
+    cluster.run(&format!("backup {file}-2")).fails(5, "a standalone server has no admin API");
+}
