@@ -1,3 +1,4 @@
+# The tests lint this workflow, but cannot run it.
 name: CI
 
 on:

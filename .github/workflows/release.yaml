@@ -1,5 +1,6 @@
 # Pushing the tag vVERSION publishes the image and both charts under this repository's name in
 # GitHub's registry, and attaches the charts and the plain manifests to a release.
+# The tests lint this workflow and run deploy/build-release. They cannot run the rest.
 name: Release
 
 on:

@@ -1,4 +1,5 @@
 # Three members on one host, for development. Clients connect to localhost:2181,localhost:2182,localhost:2183.
+# The tests validate this file and run its members as plain processes, but not in Docker.
 #
 #   deploy/build-image && docker compose --file deploy/compose/compose.yaml up --detach
 name: zabra
