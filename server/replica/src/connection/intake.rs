@@ -41,9 +41,9 @@ pub struct Progress {
 
 /// Why a request stays in the input for now.
 enum Stall {
-    ForRoom,
-    ForSync,
-    ForOthers,
+    NoRoom,
+    UnconfirmedSync,
+    TurnIsOver,
 }
 
 impl<'a> Intake<'a> {
@@ -86,8 +86,8 @@ impl<'a> Intake<'a> {
                 }
             };
             if let Err(stall) = self.take(frame, rest.len(), auth) {
-                progress.waits_for_sync = matches!(stall, Stall::ForSync);
-                progress.wants_another_turn = matches!(stall, Stall::ForOthers);
+                progress.waits_for_sync = matches!(stall, Stall::UnconfirmedSync);
+                progress.wants_another_turn = matches!(stall, Stall::TurnIsOver);
                 break;
             }
             let length = input.len() - rest.len() - progress.consumed;
@@ -114,13 +114,13 @@ impl<'a> Intake<'a> {
                 self.handshake(frame);
                 return Ok(());
             }
-            _ => return Err(Stall::ForRoom),
+            _ => return Err(Stall::NoRoom),
         };
         if outbox.is_full() || pending.is_full(self.run.byte_len(), &self.shared.pending_bytes) {
-            return Err(Stall::ForRoom);
+            return Err(Stall::NoRoom);
         }
         if self.allowance == 0 {
-            return Err(Stall::ForOthers);
+            return Err(Stall::TurnIsOver);
         }
         self.allowance = self.allowance.saturating_sub(LENGTH_PREFIX + frame.len());
         let (xid, request) = match Request::decode(frame) {
@@ -141,7 +141,7 @@ impl<'a> Intake<'a> {
                 self.say_last(label, |out| reply.ok((), out))?;
             }
             Request::Sync { .. } if is_replicated && !session.lease.covers_sync_at(*position) => {
-                return Err(Stall::ForSync);
+                return Err(Stall::UnconfirmedSync);
             }
             // These may cost far more than their size or their reply's shows.
             Request::Read(Read::GetEphemerals { .. } | Read::Multi(_)) => {
@@ -262,7 +262,7 @@ impl<'a> Intake<'a> {
     }
 
     fn await_earlier(&self) -> Result<(), Stall> {
-        if self.inner.pending.is_empty() { Ok(()) } else { Err(Stall::ForRoom) }
+        if self.inner.pending.is_empty() { Ok(()) } else { Err(Stall::NoRoom) }
     }
 
     fn leave(&mut self) {
