@@ -80,8 +80,13 @@ impl World {
         ensure!(self.env.tally.get(Count::Events) < MAX_EVENTS, Progress, "the members are in a busy loop");
         match event {
             Event::Process(process, stimulus) => {
+                let epoch = self.env.oracle.head().epoch();
                 let (machine, env) = self.machine_mut(process.member);
                 machine.handle(env, process, stimulus)?;
+                // The last leader may not know yet that it is out of date.
+                if self.env.is_stormy && self.env.oracle.head().epoch() != epoch {
+                    self.hurry_clients();
+                }
             }
             Event::ClientTimer(client) => self.clients[client].on_timer(&mut self.env),
             Event::ToClient(socket, packet) => {
@@ -100,7 +105,7 @@ impl World {
             }
             Event::Prelude | Event::Fault | Event::Ambush(_) if !self.env.is_stormy => {}
             Event::Prelude => {
-                self.clients.iter_mut().for_each(|client| client.hurry(&mut self.env));
+                self.hurry_clients();
                 self.env.schedule_within(self.env.plan.write_time(), Event::Fault);
                 self.env.schedule_within(self.env.plan.fault_interval, Event::Prelude);
             }
@@ -108,6 +113,10 @@ impl World {
             Event::Ambush(id) => self.ambush(id),
         }
         Ok(())
+    }
+
+    fn hurry_clients(&mut self) {
+        self.clients.iter_mut().for_each(|client| client.hurry(&mut self.env));
     }
 
     /// Does what the operator does: once the founders' disks are known, it names them to the first.

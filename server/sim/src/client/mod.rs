@@ -49,7 +49,7 @@ impl Client {
     }
 
     pub fn hurry(&mut self, env: &mut Env) {
-        if self.socket.is_some() && env.rng.bool() {
+        if self.socket.is_some() && env.chance(0.7) {
             self.next_move = env.within(env.plan.latency);
             self.set_alarm(env);
         }
@@ -122,7 +122,8 @@ impl Client {
             return Ok(());
         }
         env.tally.add(Count::SessionMoves, self.session.is_some().into());
-        let greeting = self.session.get_or_insert_with(|| Session::new(response)).attach(env);
+        let greeting =
+            self.session.get_or_insert_with(|| Session::new(response, env.chance(0.3))).attach(env);
         if let Some(socket) = &mut self.socket {
             socket.is_attached = true;
             socket.send_bytes(env, greeting);

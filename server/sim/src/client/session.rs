@@ -24,6 +24,8 @@ pub struct Session {
     pub id: SessionId,
     /// It has sent a `closeSession`.
     pub is_closing: bool,
+    /// It sends no writes in the storm, so a leader that is cut off can still answer it.
+    is_reader: bool,
     password: Password,
     last_seen: Zxid,
     last_xid: Xid,
@@ -51,9 +53,9 @@ enum Kind {
 }
 
 impl Session {
-    pub fn new(ConnectResponse { session: id, password, .. }: ConnectResponse) -> Self {
+    pub fn new(ConnectResponse { session: id, password, .. }: ConnectResponse, is_reader: bool) -> Self {
         let (is_closing, last_seen, last_xid, watches, outstanding, last_write) = Default::default();
-        Self { id, is_closing, password, last_seen, last_xid, watches, outstanding, last_write }
+        Self { id, is_closing, is_reader, password, last_seen, last_xid, watches, outstanding, last_write }
     }
 
     pub fn claim(&self) -> ConnectRequest {
@@ -96,17 +98,18 @@ impl Session {
         let read = |read: Read<'static>, path, watch| {
             (Request::Read(read), Kind::Read { opcode: read.opcode(), path, watch })
         };
-        let (request, kind) = match env.rng.u32(..100) {
-            0..10 => (Request::create(path, data, CreateMode::Persistent), Kind::Write),
-            10..22 => (Request::create(path, data, CreateMode::Ephemeral), Kind::Write),
-            22..32 => (Request::delete(path, ANY_VERSION), Kind::Write),
-            32..52 => (Request::set_data(path, data, ANY_VERSION), Kind::Write),
-            52 if env.is_stormy => (Request::Write(Write::CloseSession), Kind::Write),
-            52..70 => read(Read::Exists { path, watch }, path, watch),
-            70..80 => read(Read::GetData { path, watch: false }, path, false),
-            80..88 => read(Read::GetChildren { path: ROOT, watch, with_stat: true }, ROOT, watch),
-            _ => (Request::Sync { path }, Kind::Sync),
-        };
+        let (request, kind) =
+            match env.rng.u32(if self.is_reader && env.is_stormy { 53..140 } else { 0..100 }) {
+                0..10 => (Request::create(path, data, CreateMode::Persistent), Kind::Write),
+                10..22 => (Request::create(path, data, CreateMode::Ephemeral), Kind::Write),
+                22..32 => (Request::delete(path, ANY_VERSION), Kind::Write),
+                32..52 => (Request::set_data(path, data, ANY_VERSION), Kind::Write),
+                52 if env.is_stormy => (Request::Write(Write::CloseSession), Kind::Write),
+                52..70 => read(Read::Exists { path, watch }, path, watch),
+                70..80 => read(Read::GetData { path, watch: false }, path, false),
+                80..88 => read(Read::GetChildren { path: ROOT, watch, with_stat: true }, ROOT, watch),
+                _ => (Request::Sync { path }, Kind::Sync),
+            };
         if let Request::Write(write) = request {
             self.is_closing = write == Write::CloseSession;
             env.oracle.expect_write(self.id, xid, self.last_write.replace(xid));

@@ -12,7 +12,7 @@ use crate::{
     Count,
     env::{Env, trace},
     machine::{Ending, Process},
-    plan::pick,
+    plan::{ELECTION_TIMEOUT, pick},
     world::World,
 };
 use loss::Backup;
@@ -32,6 +32,7 @@ const KINDS: &[(Count, usize, Inject)] = &[
     (Count::Wipes, 2, World::wipe),
     (Count::Rollbacks, 4, World::roll_back),
     (Count::Partitions, 5, World::partition),
+    (Count::StrandedLeaders, 3, |world, _| world.strand_leader()),
     (Count::LinkResets, 2, World::reset_links),
     (Count::Pauses, 2, World::pause),
     (Count::ClockJumps, 1, World::jump_clock),
@@ -71,7 +72,7 @@ impl World {
 
     pub fn ambush(&mut self, victim: MyId) {
         let sudden =
-            [Count::Crashes, Count::PowerCuts, Count::Blackouts, Count::Partitions, Count::Partitions];
+            [Count::Crashes, Count::PowerCuts, Count::Blackouts, Count::Partitions, Count::StrandedLeaders];
         let count = pick(&mut self.env.rng, &sudden);
         KINDS.iter().filter(|kind| kind.0 == count).for_each(|kind| self.inject(count, kind.2, victim));
     }
@@ -152,22 +153,33 @@ impl World {
 
     fn partition(&mut self, victim: MyId) -> bool {
         let until = self.env.within(self.env.plan.fault_duration);
-        // The others then elect at once, while a leader that is cut off still believes that it leads.
-        if self.env.chance(0.4) {
-            self.env.reset_links(victim);
-        }
+
         if self.env.chance(0.7) {
             self.cut_off(victim, until);
-            return true;
+        } else {
+            let near: Vec<_> =
+                self.env.plan.ids().filter(|&id| id == victim || self.env.chance(0.3)).collect();
+            self.part(&near, until);
         }
-        let env = &mut self.env;
-        let (near, far): (Vec<_>, Vec<_>) = env.plan.ids().partition(|&id| id == victim || env.chance(0.3));
-        trace!(env, "{near:?} are parted from {far:?}");
-        for (&one, &other) in near.iter().flat_map(|one| far.iter().map(move |other| (one, other))) {
-            env.network.cut(one, other, until);
-            env.network.cut(other, one, until);
+        true
+    }
+
+    /// The others elect at once, while it still believes that it leads.
+    fn strand_leader(&mut self) -> bool {
+        let Some(leader) = self.leader() else { return false };
+        let until = self.env.within(ELECTION_TIMEOUT * 2);
+        self.part(&[leader], until);
+        self.reset_links(leader)
+    }
+
+    fn part(&mut self, near: &[MyId], until: Instant) {
+        trace!(self.env, "{near:?} are parted from the others");
+        for far in self.env.plan.ids().filter(|id| !near.contains(id)) {
+            for &near in near {
+                self.env.network.cut(near, far, until);
+                self.env.network.cut(far, near, until);
+            }
         }
-        !far.is_empty()
     }
 
     fn reset_links(&mut self, id: MyId) -> bool {
