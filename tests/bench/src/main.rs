@@ -9,6 +9,7 @@ mod report;
 mod rows;
 mod servers;
 mod suite;
+mod zones;
 
 use std::fs;
 
@@ -29,7 +30,13 @@ async fn main() -> Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut report = report::Report::default();
     let run = async {
-        if options.limits { limits::run(&options).await } else { suite::run(&options, &mut report).await }
+        if options.limits {
+            limits::run(&options).await
+        } else if options.zones {
+            zones::run(&options).await
+        } else {
+            suite::run(&options, &mut report).await
+        }
     };
     // All connections share one task, which tokio's budget would stop after every 128 reads.
     // Dropping the suite stops its servers.

@@ -1,4 +1,9 @@
-use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{
+    net::SocketAddr,
+    num::{NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::Result;
 use clap::Parser;
@@ -32,6 +37,9 @@ pub struct Options {
     /// In place of the rows: how much Zabra's heaviest clients delay its ordinary ones
     #[arg(long, group = "servers", conflicts_with = "rows")]
     pub limits: bool,
+    /// In place of the rows: Zabra with Observers in a zone that is 50 ms away. It needs root
+    #[arg(long, group = "servers", conflicts_with = "rows")]
+    pub zones: bool,
     /// A rough look: it sets small defaults for the options below
     #[arg(long)]
     pub quick: bool,
@@ -47,6 +55,9 @@ pub struct Options {
     /// The size of the tree for create, memory, restart and --limits
     #[arg(long, default_value = "1000000", default_value_if("quick", "true", "50000"))]
     pub znodes: NonZeroUsize,
+    /// The writes a second at which --zones measures the leader's costs
+    #[arg(long, default_value = "24000", default_value_if("quick", "true", "4800"))]
+    pub rate: NonZeroU32,
 }
 
 impl Options {

@@ -33,10 +33,10 @@ pub async fn run(options: &Options) -> Result<()> {
         let ensemble = Ensemble::with_observers(&program, &options.dir, observers).await?;
         let title = burden.title(options.znodes.get());
         let rounds = tokio::time::timeout(PATIENCE, measure(burden, &ensemble, options)).await;
-        let rounds = rounds.context("the servers stopped answering").flatten().with_context(|| {
-            let logs: String = ensemble.members.iter().map(|member| member.end_of_log() + "\n").collect();
-            format!("failed beside {title}\n{logs}")
-        })?;
+        let rounds = rounds
+            .context("the servers stopped answering")
+            .flatten()
+            .with_context(|| format!("failed beside {title}\n{}", ensemble.ends_of_logs()))?;
         let sum = |count: fn(&Experience) -> usize| -> usize {
             rounds.iter().map(|round| count(&round.alone) + count(&round.beside)).sum()
         };

@@ -9,11 +9,9 @@ use std::{net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
-pub use keys::Keys;
-use keys::{KEY_COUNT, connect_all};
+pub use keys::{KEY_COUNT, Keys, connect_all};
 use meter::Meter;
-pub use script::Requests;
-use script::Script;
+pub use script::{Requests, Script};
 use tokio::time::{sleep, timeout};
 use zabra_wire::{Reader, Request, Stat};
 

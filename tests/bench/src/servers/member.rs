@@ -70,12 +70,16 @@ impl Member {
         Ok(kill_process(Pid::from_child(&self.process), signal)?)
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn has_exited(&mut self) -> Result<bool> {
         Ok(self.process.try_wait()?.is_some())
     }
 
     pub fn usage(&self) -> Result<Usage> {
-        let stat = procfs::process::Process::new(self.process.id() as i32)?.stat()?;
+        let stat = procfs::process::Process::new(self.pid() as i32)?.stat()?;
         Ok(Usage {
             cpu: Duration::from_secs_f64(
                 (stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64,

@@ -19,11 +19,18 @@ use tempfile::TempDir;
 
 use crate::client;
 
-const VOTERS: u16 = 3;
+pub const VOTERS: u16 = 3;
 const SETTINGS: &str =
     "tickTime=2000\ninitLimit=10\nsyncLimit=5\nmaxClientCnxns=0\nadmin.enableServer=false\n";
-/// A member's client, quorum and election ports are these plus its myid.
-const PORTS: [u16; 3] = [21810, 21820, 21830];
+const PORTS: [u16; 3] = [21800, 21900, 22000];
+
+/// Where and how some members run.
+pub struct Site {
+    pub program: Program,
+    pub host: Ipv4Addr,
+    /// Further lines of zoo.cfg.
+    pub settings: &'static str,
+}
 
 pub enum Servers {
     Started(Ensemble),
@@ -56,9 +63,15 @@ impl Ensemble {
         // A loopback address of its own keeps each ensemble clear of all others, also of other runs.
         let [.., high, low] = process::id().to_be_bytes();
         let host = Ipv4Addr::new(127, 64 + program.contender as u8, high, low);
-        let ports = |myid| PORTS.map(|port| port + myid);
+        let site = Site { program: program.clone(), host, settings: "" };
+        Self::across(&site, &site, dir, observers).await
+    }
+
+    /// The voters run at `home`, and the Observers at `away`.
+    pub async fn across(home: &Site, away: &Site, dir: &Path, observers: u16) -> Result<Self> {
+        let site = |myid| if myid > VOTERS { away } else { home };
         let line = |myid| {
-            let [client, quorum, election] = ports(myid);
+            let (host, [client, quorum, election]) = (site(myid).host, ports(myid));
             let role = if myid > VOTERS { ":observer" } else { "" };
             format!("server.{myid}={host}:{quorum}:{election}{role};{host}:{client}\n")
         };
@@ -66,15 +79,18 @@ impl Ensemble {
         let data = TempDir::with_prefix_in("data-", dir.canonicalize()?)?;
         let began = Instant::now();
         let spawn = |myid: u16| {
-            let dir = data.path().join(myid.to_string());
+            let (Site { program, host, settings }, dir) = (site(myid), data.path().join(myid.to_string()));
             fs::create_dir(&dir)?;
             fs::write(dir.join("myid"), myid.to_string())?;
-            fs::write(dir.join("zoo.cfg"), format!("{SETTINGS}dataDir={}\n{roster}", dir.display()))?;
-            Member::spawn(program, dir, (host, ports(myid)[0]).into())
+            fs::write(
+                dir.join("zoo.cfg"),
+                format!("{SETTINGS}{settings}dataDir={}\n{roster}", dir.display()),
+            )?;
+            Member::spawn(program, dir, (*host, ports(myid)[0]).into())
         };
         let mut members = (1..=VOTERS + observers).map(spawn).collect::<Result<Vec<_>>>()?;
         try_join_all(members.iter_mut().map(Member::serving)).await?;
-        Ok(Self { program: program.clone(), members, start_time: began.elapsed(), _data: data })
+        Ok(Self { program: home.program.clone(), members, start_time: began.elapsed(), _data: data })
     }
 
     pub fn usage(&self) -> Result<Usage> {
@@ -91,7 +107,12 @@ impl Ensemble {
         Ok(())
     }
 
-    fn addresses(&self) -> Vec<SocketAddr> {
+    /// What the members last logged, to explain a failure.
+    pub fn ends_of_logs(&self) -> String {
+        self.members.iter().map(|member| member.end_of_log() + "\n").collect()
+    }
+
+    pub fn addresses(&self) -> Vec<SocketAddr> {
         self.members.iter().map(|member| member.address).collect()
     }
 }
@@ -118,15 +139,17 @@ impl Servers {
         }
     }
 
-    /// What the members last logged, to explain a failure.
     pub fn ends_of_logs(&self) -> String {
         match self {
-            Self::Started(ensemble) => {
-                ensemble.members.iter().map(|member| member.end_of_log() + "\n").collect()
-            }
+            Self::Started(ensemble) => ensemble.ends_of_logs(),
             Self::Given(_) => String::new(),
         }
     }
+}
+
+/// A member's client, quorum and election ports.
+pub fn ports(myid: u16) -> [u16; 3] {
+    PORTS.map(|port| port + myid)
 }
 
 async fn followers_first(addresses: Vec<SocketAddr>) -> Result<Vec<SocketAddr>> {

@@ -1,4 +1,5 @@
 use std::{
+    ffi::OsString,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -39,6 +40,8 @@ impl Contender {
 pub struct Program {
     pub contender: Contender,
     path: PathBuf,
+    /// The arguments before `serve`.
+    arguments: Vec<OsString>,
     jvm_flags: String,
 }
 
@@ -49,7 +52,7 @@ impl Program {
             Contender::ApacheTuned => format!("{HEAP} {TUNING}"),
             Contender::Zabra | Contender::Given => String::new(),
         };
-        Self { contender, path: path.into(), jvm_flags }
+        Self { contender, path: path.into(), arguments: Vec::new(), jvm_flags }
     }
 
     pub fn with_tight_heap(&self, znodes: usize) -> Self {
@@ -57,9 +60,22 @@ impl Program {
         Self { jvm_flags: format!("-Xmx{heap}m"), ..self.clone() }
     }
 
+    /// `launcher` must become the server, so that the process id is the server's.
+    pub fn launched_by(&self, launcher: &Command) -> Self {
+        let mut arguments: Vec<_> = launcher.get_args().map(OsString::from).collect();
+        arguments.push(self.path.clone().into());
+        arguments.extend_from_slice(&self.arguments);
+        Self { path: launcher.get_program().into(), arguments, ..self.clone() }
+    }
+
     pub fn serve(&self, zoo_cfg: &Path) -> Command {
         let mut command = Command::new(&self.path);
-        command.arg("serve").arg(zoo_cfg).env("JVMFLAGS", &self.jvm_flags).env_remove("SERVER_JVMFLAGS");
+        command
+            .args(&self.arguments)
+            .arg("serve")
+            .arg(zoo_cfg)
+            .env("JVMFLAGS", &self.jvm_flags)
+            .env_remove("SERVER_JVMFLAGS");
         command
     }
 }
