@@ -202,16 +202,17 @@ impl<D: Disk> DiskWorker<D> {
                 LogRead::Batches(batches) if !batches.is_empty() => ReadResult::Batches(batches),
                 _ => ReadResult::Missing,
             },
-            DiskRead::Snapshot { zxid, offset, max_bytes } => {
-                let Some(zxid) = zxid.or(self.newest_snapshot()) else { return Ok(ReadResult::Missing) };
-                self.store.read_snapshot(zxid, offset, max_bytes)?.map_or(ReadResult::Missing, |chunk| {
-                    ReadResult::Chunk(SnapshotChunk {
-                        zxid,
-                        offset,
-                        data: chunk.bytes,
-                        is_last: chunk.is_last,
-                    })
-                })
+            DiskRead::Snapshot { zxid: wanted, offset, max_bytes } => {
+                let Some(zxid) = wanted.or(self.newest_snapshot()) else { return Ok(ReadResult::Missing) };
+                match self.store.read_snapshot(zxid, offset, max_bytes)? {
+                    Some(chunk) => {
+                        let (data, is_last) = (chunk.bytes, chunk.is_last);
+                        ReadResult::Chunk(SnapshotChunk { zxid, offset, data, is_last })
+                    }
+                    // It has proved damaged, and an older one is the newest now.
+                    None if wanted.is_none() && self.newest_snapshot() != Some(zxid) => self.read(read)?,
+                    None => ReadResult::Missing,
+                }
             }
         })
     }
