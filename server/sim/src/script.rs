@@ -8,9 +8,10 @@ use zabra_zab::Phase;
 use crate::{
     Count, Report,
     agenda::Event,
+    client::Client,
     env::trace,
     machine::{Ending, Machine},
-    plan::ELECTION_TIMEOUT,
+    plan::{ELECTION_TIMEOUT, pick},
     violation::{Checked, ensure},
     world::World,
 };
@@ -23,6 +24,9 @@ const PATIENCE: Duration = Duration::from_secs(40);
 /// More than the smallest backlog holds, so that a leader whose disk has stopped cannot commit them.
 const QUORUM_WRITES: u64 = 15;
 
+/// Where writes take longer, an election may outlast the shortest session timeout.
+const BRISK_WRITE: Duration = Duration::from_millis(30);
+
 pub fn run(mut world: World) -> Checked<Report> {
     world.run_for(STORM)?;
     world.env.is_stormy = false;
@@ -30,8 +34,8 @@ pub fn run(mut world: World) -> Checked<Report> {
         world.heal_a_bare_quorum()?;
     }
     world.heal_all()?;
-    if world.env.plan.limits.last_counter == u32::MAX && world.env.chance(0.2) {
-        world.lose_and_regain_a_follower()?;
+    if world.env.plan.limits.last_counter == u32::MAX && world.env.chance(0.3) {
+        world.disturb_a_calm_ensemble()?;
     }
     world.survive_a_blackout()?;
     let World { mut env, .. } = world;
@@ -92,23 +96,49 @@ impl World {
         Ok(())
     }
 
-    fn lose_and_regain_a_follower(&mut self) -> Checked {
+    fn disturb_a_calm_ensemble(&mut self) -> Checked {
         // Signals that the storm delayed must have arrived, and the links that it stalled be gone.
         self.run_for(ELECTION_TIMEOUT * 2)?;
-        let reign =
-            |world: &Self| world.leader().and_then(|id| Some((id, world.machine(id).status()?.epoch)));
-        let followers: Vec<MyId> =
-            self.machines.iter().filter(|it| it.phase() == Some(Phase::Following)).map(|it| it.id).collect();
-        let before = reign(self);
+        let following = self.machines.iter().filter(|machine| machine.phase() == Some(Phase::Following));
+        let followers: Vec<MyId> = following.map(|machine| machine.id).collect();
         if !self.is_whole() || followers.len() < 2 || followers.len() + 1 != self.env.oracle.seats.0.len() {
             return Ok(());
         }
+        let victim = pick(&mut self.env.rng, &followers);
+        if self.env.plan.write_time() <= BRISK_WRITE && self.env.rng.bool() {
+            self.kill_the_leader(&followers)
+        } else {
+            self.lose_and_regain(victim)
+        }
+    }
+
+    fn lose_and_regain(&mut self, follower: MyId) -> Checked {
+        let reign =
+            |world: &Self| world.leader().and_then(|id| Some((id, world.machine(id).status()?.epoch)));
+        let (before, absence) = (reign(self), ELECTION_TIMEOUT * 2);
         self.env.tally.note(Count::CalmSpells);
-        let (victim, absence) = (followers[self.env.rng.usize(..followers.len())], ELECTION_TIMEOUT * 2);
-        self.cut_off(victim, self.env.now() + absence);
+        self.cut_off(follower, self.env.now() + absence);
         self.run_for(absence + ELECTION_TIMEOUT / 2)?;
         let after = reign(self);
-        ensure!(before == after, StableLeader, "{before:?} gave way to {after:?} because of {victim}");
+        ensure!(before == after, StableLeader, "{before:?} gave way to {after:?} because of {follower}");
+        Ok(())
+    }
+
+    /// A write in flight that was not resent would block its connection, until the client gave up.
+    fn kill_the_leader(&mut self, followers: &[MyId]) -> Checked {
+        self.hurry_clients();
+        self.run_for(self.env.plan.write_time() / 2)?;
+        let attachments =
+            |world: &Self| world.clients.iter().filter_map(Client::attachment).collect::<Vec<_>>();
+        let (before, leader) = (attachments(self), self.leader());
+        if let Some((machine, env)) = leader.map(|leader| self.machine_mut(leader)) {
+            machine.end(env, Ending::Killed);
+        }
+        self.run_for(ELECTION_TIMEOUT * 3)?;
+        for attachment in before.iter().filter(|(member, _)| followers.contains(member)) {
+            ensure!(attachments(self).contains(attachment), RideThrough, "{attachment:?} was disconnected");
+            self.env.tally.note(Count::RidesThrough);
+        }
         Ok(())
     }
 

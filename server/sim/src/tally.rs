@@ -46,6 +46,8 @@ RelayedSyncs,
     BareQuorums,
     /// Runs that demanded a stable leader.
     CalmSpells,
+    /// Clients that had to keep their connections through a change of leader.
+RidesThrough,
     /// All of the following.
     Faults,
     Crashes,

@@ -32,6 +32,8 @@ pub enum Check {
     Progress,
     /// A member that leaves and returns does not depose a healthy leader.
     StableLeader,
+    /// The clients of followers keep their connections through a change of leader.
+    RideThrough,
     /// One of the server's own assertions holds.
     Assertion,
 }

@@ -63,7 +63,7 @@ impl World {
                 return Ok(false);
             }
             self.permit_founding();
-            let pause = self.env.now() + STEP;
+            let pause = deadline.min(self.env.now() + STEP);
             while let Some(event) = self.env.agenda.next_before(pause) {
                 self.handle(event)?;
             }
@@ -115,7 +115,7 @@ impl World {
         Ok(())
     }
 
-    fn hurry_clients(&mut self) {
+    pub fn hurry_clients(&mut self) {
         self.clients.iter_mut().for_each(|client| client.hurry(&mut self.env));
     }
 

@@ -6,6 +6,7 @@ mod watches;
 
 use std::time::{Duration, Instant};
 
+use zabra_base::MyId;
 use zabra_wire::{ConnectRequest, ConnectResponse, SessionId, split_frame};
 
 use crate::{
@@ -46,6 +47,14 @@ impl Client {
 
     pub fn session(&self) -> Option<SessionId> {
         self.session.as_ref().map(|session| session.id)
+    }
+
+    /// The member that it is attached to, and by which socket.
+    pub fn attachment(&self) -> Option<(MyId, SocketId)> {
+        self.socket
+            .as_ref()
+            .filter(|socket| socket.is_attached)
+            .map(|socket| (socket.process.member, socket.id))
     }
 
     pub fn hurry(&mut self, env: &mut Env) {

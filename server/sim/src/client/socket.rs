@@ -15,7 +15,7 @@ pub struct Socket {
     /// Nothing more from the member arrives.
     pub is_deaf: bool,
     pub gives_up_at: Instant,
-    process: ProcessId,
+    pub process: ProcessId,
     timeout: Duration,
     spoke: Instant,
     last_arrival: Instant,

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use zabra_base::{BatchKind, Roster, WallTime, Zxid};
 use zabra_replica::{Action, DiskEvent, DiskJob, Replica};
-use zabra_zab::{DiskRead, DiskWrite, Input, Phase, Signal, ToLearner, Witnessed};
+use zabra_zab::{DiskRead, DiskWrite, Input, Phase, Refusal, Signal, ToLearner, Witnessed};
 
 use super::{Halt, Hardware, disk::DiskThread, sockets::Sockets};
 use crate::{
@@ -172,6 +172,11 @@ impl Process {
             Action::Dial(link, hello) => env.dial((id, link), hello),
             Action::ToLeader(link, message) => env.send((id, link), |far| Input::FromLearner(far, message)),
             Action::ToLearner(link, message) => {
+                ensure!(
+                    message != ToLearner::Refuse(Refusal::Diverged),
+                    SoundDisk,
+                    "{me} calls a learner diverged"
+                );
                 let is_relayed =
                     message == ToLearner::UpToDate && self.replica.status().phase == Phase::Observing;
                 env.tally.add(Count::RelayedSyncs, is_relayed.into());
