@@ -32,7 +32,7 @@ pub struct Looking {
     /// The last notice sent, and when.
     announced: Option<(Notice, Instant)>,
     campaign: Option<Campaign>,
-    /// A candidate's request that waits for the disk.
+    /// A candidate's request that waits for the disk, or for its notice.
     request: Option<(MyId, Epoch, History)>,
     /// A vote that is being written.
     promised: Option<(MyId, Epoch)>,
@@ -125,7 +125,10 @@ impl Looking {
         let notice = self.notice(cx);
         let backs_itself = notice.backs == Some(self.backing(cx));
         self.announce(cx, notice);
-        if let Some((candidate, epoch, history)) = self.request.take() {
+        // The candidate's notice comes first: it may show that this disk was rolled back.
+        if let Some((candidate, epoch, history)) =
+            self.request.take_if(|(id, ..)| cx.notices.contains_key(id))
+        {
             self.vote(cx, candidate, epoch, history);
         }
         if backs_itself && self.promised.is_none() && self.campaign.is_none() && self.should_campaign(cx) {

@@ -86,7 +86,8 @@ impl Following {
     pub fn on_learner_message(&mut self, cx: &mut Context, link: LinkId, message: ToLeader) {
         match self.relay.learners.on_message(cx, link, message) {
             Some(ToLeader::Forward(entries)) => {
-                if !self.submissions.push(entries, cx.settings.limits.queue) {
+                let is_queued = self.submissions.push(entries, cx.settings.limits.queue);
+                if !is_queued {
                     self.relay.learners.close(cx, link);
                 }
             }

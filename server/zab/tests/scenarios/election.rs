@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use zabra_base::{Epoch, MyId};
-use zabra_zab::{DiskWrite, Envelope, Input, Phase, Signal};
+use zabra_zab::{DiskWrite, Envelope, History, Input, Phase, Signal};
 
 use crate::cluster::{Cluster, roster};
 
@@ -174,4 +174,19 @@ fn a_member_that_refuses_faster_than_the_others_vote_does_not_block_the_election
     cluster[1].stall_at = |_| false;
     cluster.settle();
     assert_eq!((cluster.leaders(), cluster.status(2).epoch), (vec![2], Epoch(2)));
+}
+
+/// Only the notice says what the candidate has witnessed, so a rolled-back member would vote.
+#[test]
+fn a_member_does_not_vote_for_a_candidate_whose_notice_it_has_missed() {
+    let mut cluster = Cluster::of(3);
+    let status = cluster.status(3);
+    cluster.crash(&[1, 2, 3]);
+    cluster.start(&[1]);
+    let envelope = Envelope { from: status.me, to: MyId(1), ensemble: status.ensemble };
+    let history = History { epoch: status.epoch, last: status.logged };
+    let now = cluster.now;
+    cluster.zab(1).handle(Input::Signal(envelope, Signal::Campaign { epoch: Epoch(2), history }), now);
+    cluster.settle();
+    assert_eq!(cluster[1].disk.epochs.accepted, Epoch(1));
 }

@@ -1,25 +1,22 @@
 //! One member's state machine: it hands each input to the current state, and moves between states.
 
+mod control;
+mod signals;
+
 use std::time::Instant;
 
 use bytes::Bytes;
-use zabra_base::{
-    Batch, BatchKind, Charter, DiskId, EnsembleId, Epoch, Epochs, MyId, Roster, Server, WallTime,
-};
+use zabra_base::{Batch, Charter, DiskId, Epoch, Epochs, MyId, Roster, WallTime};
 
 use crate::{
-    Checkpoint, Envelope, Heartbeat, Identity, Input, Log, Membership, Output, Phase, Problem, Route, Seat,
-    Settings, Signal, Status, Witnessed,
-    context::{Context, Heard, founders},
+    Checkpoint, Envelope, Input, Log, Output, Phase, Problem, Route, Settings, Signal, Status,
+    context::Context,
     following::Following,
-    founding::{self, Blank},
-    leading::{self, Leading},
+    founding::Blank,
+    leading::Leading,
     learners::Learners,
     looking::{Cause, Looking},
 };
-
-/// Forced recovery skips this many epochs, to pass any that the lost members showed to clients.
-const RECOVERY_EPOCH_GAP: u32 = 1024;
 
 /// What the disk held at start-up.
 #[derive(Debug)]
@@ -241,64 +238,6 @@ impl Zab {
         }
     }
 
-    /// Founds an ensemble on the caller's word that these disks are new.
-    pub fn found(&mut self, membership: &Membership) -> Result<EnsembleId, Declined> {
-        match &self.cx.charter {
-            Some(charter) if founders(charter) == *membership => Ok(charter.ensemble),
-            Some(_) => Err(Declined("this member already belongs to an ensemble")),
-            None if membership.voters().next() != Some(self.cx.me) => {
-                Err(Declined("the permit's lowest myid is not this member with these disks"))
-            }
-            None if matches!(self.state, State::Following(_)) => {
-                Err(Declined("this member is joining a leader"))
-            }
-            None => Ok(founding::found(&mut self.cx, membership)),
-        }
-    }
-
-    pub fn hand_over(&mut self, successor: Option<MyId>) -> Result<(), Declined> {
-        let State::Leading(leading) = &mut self.state else {
-            return Err(Declined("this member does not lead"));
-        };
-        let started = leading.hand_over(&self.cx, successor);
-        started.then_some(()).ok_or(Declined("no such voter is following"))
-    }
-
-    pub fn is_handing_over(&self) -> bool {
-        matches!(&self.state, State::Leading(leading) if leading.is_handing_over())
-    }
-
-    /// The process is ending: hand over if possible, and stand in no more elections.
-    pub fn retire(&mut self) {
-        self.cx.stopping = true;
-        // Without a successor there is nothing to do but to stop.
-        let _ = self.hand_over(None);
-    }
-
-    /// Makes this member the only voter of a new ensemble that has its history.
-    pub fn force_recovery(&mut self, server: Server, time: WallTime) -> Result<EnsembleId, Declined> {
-        let cx = &mut self.cx;
-        if !matches!(self.state, State::Looking(_) | State::Void { discarding: false })
-            || !cx.disk.is_drained()
-        {
-            return Err(Declined("this member has a leader, or is electing one"));
-        }
-        let epoch = Epoch(cx.epochs.accepted.0.saturating_add(RECOVERY_EPOCH_GAP)).next();
-        let epoch = epoch
-            .filter(|_| cx.log.last() > Default::default())
-            .ok_or(Declined("this member has no data"))?;
-        let alone = Membership([(cx.me.id, Seat { disk: cx.me.disk, server })].into());
-        // The new id comes first: under the old one, former members would take this history for theirs.
-        let ensemble = founding::found(cx, &alone);
-        cx.save_epochs(Epochs { accepted: epoch, current: epoch });
-        leading::propose(cx, epoch, time, BatchKind::Membership, alone.encode(), 1)
-            .map_err(|_| Declined("the epoch has no zxids"))?;
-        cx.notices.clear();
-        cx.witnessed.clear();
-        self.look(Cause::default());
-        Ok(ensemble)
-    }
-
     pub fn phase(&self) -> Phase {
         match (&self.state, self.route()) {
             (State::Blank(_) | State::Void { .. }, _) => Phase::Blank,
@@ -338,99 +277,6 @@ impl Zab {
             }
         }
         status
-    }
-
-    fn on_signal(&mut self, envelope: Envelope, signal: Signal) {
-        let (cx, from) = (&mut self.cx, envelope.from);
-        if let (Some(ours), Some(theirs)) = (cx.ensemble(), envelope.ensemble)
-            && ours != theirs
-            && envelope.to == cx.me.id
-        {
-            cx.problem = Some(Problem::ForeignEnsemble { peer: from.id, theirs, ours });
-        }
-        if !is_for(cx, &envelope) || from.id == cx.me.id {
-            return;
-        }
-        if let State::Void { discarding } = &mut self.state {
-            if matches!(signal, Signal::Heartbeat(_)) && !std::mem::replace(discarding, true) {
-                cx.emit(Output::Discard);
-            }
-            return;
-        }
-        if let Signal::Notice(crate::Notice { witnessed, .. })
-        | Signal::Heartbeat(Heartbeat { witnessed, .. }) = &signal
-            && !self.take_testimony(from.id, witnessed)
-        {
-            return;
-        }
-        self.note_signal(from, &signal);
-        let cx = &mut self.cx;
-        match (signal, &mut self.state) {
-            (Signal::Heartbeat(heartbeat), _) => self.on_heartbeat(from.id, heartbeat),
-            (Signal::Checkpoint(checkpoint), _) => cx.emit(Output::Checkpoint(from, checkpoint)),
-            (signal, State::Blank(blank)) => blank.on_signal(cx, from, signal),
-            (signal, State::Looking(looking)) => looking.on_signal(cx, from, &signal),
-            (signal, State::Leading(leading)) => {
-                if let Err(cause) = leading.on_signal(cx, from, &signal) {
-                    self.look(cause);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// What any member of an ensemble does with a signal, whatever its state.
-    fn note_signal(&mut self, from: Identity, signal: &Signal) {
-        let cx = &mut self.cx;
-        match (signal, &cx.charter) {
-            (Signal::Notice(notice), Some(_)) => {
-                cx.notices.insert(from.id, Heard { from, at: cx.now, said: notice.clone() });
-            }
-            (Signal::Heartbeat(_) | Signal::HeartbeatAck { .. }, _) => drop(cx.notices.remove(&from.id)),
-            (Signal::Blank { .. }, Some(charter))
-                if founders(charter).seats(from) && cx.is_charter_durable() =>
-            {
-                cx.signal(from.id, Signal::Charter(charter.clone()));
-                if let State::Looking(looking) = &mut self.state {
-                    looking.repeat_notice();
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// Returns false if a peer saw this disk acknowledge more than it now holds.
-    fn take_testimony(&mut self, witness: MyId, witnessed: &Witnessed) -> bool {
-        match witnessed.get(&self.cx.me.disk) {
-            Some(&acknowledged) if acknowledged > self.cx.log.last() => {
-                self.distrust(Problem::RolledBack { witness, acknowledged });
-                false
-            }
-            _ => {
-                self.cx.witness(witnessed);
-                true
-            }
-        }
-    }
-
-    fn on_heartbeat(&mut self, leader: MyId, heartbeat: Heartbeat) {
-        let (cx, epoch) = (&mut self.cx, heartbeat.epoch);
-        let is_shunned =
-            self.shunned.is_some_and(|(id, of, until)| (id, of) == (leader, epoch) && cx.now < until);
-        let is_news = match &self.state {
-            State::Following(following) => epoch > following.epoch,
-            State::Leading(leading) => epoch > leading.epoch,
-            _ => epoch >= cx.epochs.accepted && !is_shunned,
-        };
-        if is_news {
-            let following = Following::new(cx, leader, epoch);
-            self.enter(State::Following(Box::new(following)));
-        }
-        if let State::Following(following) = &mut self.state
-            && (following.leader, following.epoch) == (leader, epoch)
-        {
-            following.on_heartbeat(&mut self.cx, heartbeat);
-        }
     }
 
     fn look(&mut self, cause: Cause) {
