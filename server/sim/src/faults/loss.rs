@@ -91,7 +91,10 @@ impl World {
             let has_seen = process.is_some_and(|it| it.witnessed.get(&backup.disk) > Some(&backup.logged));
             has_seen && machine.is_serving() && !machine.hardware.is_failing && !self.has_lost_data(machine)
         };
-        if !self.may_lose_data(id) || !self.machines.iter().all(|it| it.id == id || is_witness(it)) {
+        // Witnesses remember only voters.
+        let is_witnessed = self.env.oracle.seats.0.contains_key(&id)
+            && self.machines.iter().all(|it| it.id == id || is_witness(it));
+        if !self.may_lose_data(id) || !is_witnessed {
             return false;
         }
         // Without the leader, the member is asked for its vote before it hears a heartbeat.
