@@ -122,8 +122,8 @@ impl Replica {
             audit::paths_of(write).for_each(|path| self.shared.metrics.quota_errors.tally().add(path, 1));
         }
         if self.changes.over_soft_quota() && self.meter.may_warn(now) {
-            let path = self.changes.iter().next().map(|change| String::from_utf8_lossy(change.path));
-            tracing::warn!(?path, "a write has left its subtree above a soft quota");
+            let paths: Vec<_> = audit::paths_of(write).take(10).map(String::from_utf8_lossy).collect();
+            tracing::warn!(?paths, "a write to one of these has left its subtree above a soft quota");
         }
         if self.shared.settings.config.tree.audit {
             audit::record(write, outcome, &self.changes);
