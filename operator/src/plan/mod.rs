@@ -64,7 +64,7 @@ pub fn plan(world: &World) -> Plan {
     let verdict = verdicts.into_iter().flatten().min_by_key(|it| (it.step.is_none(), !it.reason.is_alarm()));
     let verdict = verdict.unwrap_or_else(|| Verdict::wait(Reason::Ready, "all members serve as specified"));
 
-    let mut chores = hints(world, leader);
+    let mut chores = hints(world);
     chores.extend(world.pools.iter().filter(|_| world.may_shed).flat_map(balance::shed));
     Plan { record, shapes, chores, verdict }
 }
@@ -88,16 +88,12 @@ fn shape(world: &World, leader: Option<&Leader>, group: &Group, record: &mut Rec
     })
 }
 
-/// DNS may be half a minute behind, so while some member is out of touch, the voters get the pods' addresses.
-fn hints(world: &World, leader: Option<&Leader>) -> Vec<Chore> {
+/// DNS may be half a minute behind, and any member may need any other: a voter its leader, an Observer its relay.
+fn hints(world: &World) -> Vec<Chore> {
     let answering = || world.members().filter(|member| member.report.is_some());
-    if leader.is_some_and(|leader| answering().all(|member| leader.feeds(member))) {
-        return Vec::new();
-    }
     let address = |member: &Member| Some((member.myid, member.pod.as_ref()?.ip?));
     let addresses: BTreeMap<_, _> = answering().filter_map(address).collect();
-    let voters = world.voters.members.iter().filter(|member| member.report.is_some());
-    voters.map(|member| Chore::Hint { to: member.myid, addresses: addresses.clone() }).collect()
+    answering().map(|member| Chore::Hint { to: member.myid, addresses: addresses.clone() }).collect()
 }
 
 /// Completes "waiting for ...".

@@ -4,7 +4,7 @@ use zabra_base::MyId;
 
 use super::{Harness, cluster::VOTERS};
 use crate::{
-    crd::{Record, Spec, ZookeeperEnsemble},
+    crd::{Spec, ZookeeperEnsemble},
     plan::{self, Reason},
     report,
 };
@@ -70,7 +70,7 @@ fn retained_claims_are_looked_at_before_anything_is_founded() {
     }
     harness.cluster.erase(MyId(1));
     harness.cluster.sets.clear();
-    let before = std::mem::replace(&mut harness.cluster.record, Record::default());
+    let before = std::mem::take(&mut harness.cluster.record);
     harness.cluster.spec.voters = 1;
     harness.settle();
     harness.assert_as_specified();
