@@ -4,6 +4,7 @@ use std::{collections::HashMap, net::IpAddr};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use zabra_api::peer::Introduction;
 use zabra_base::{MyId, Server};
 
 /// Keeps strangers on an unprotected peer port from filling memory.
@@ -18,7 +19,9 @@ pub struct Whereabouts {
     pub replicated: Option<Server>,
     /// From the member itself.
     pub greeted: Option<Server>,
-    /// From the member itself or the operator. DNS may lag it by its cache time.
+    /// From the leader.
+    introduced: Option<Server>,
+    /// From the member itself, the leader or the operator. DNS may lag it by its cache time.
     pub ip_address: Option<IpAddr>,
     /// The process that last greeted this member.
     pub incarnation: Option<u64>,
@@ -27,7 +30,8 @@ pub struct Whereabouts {
 impl Whereabouts {
     pub fn servers(&self) -> Vec<&Server> {
         let mut servers: Vec<&Server> = Vec::new();
-        for server in [&self.greeted, &self.replicated, &self.listed].into_iter().flatten() {
+        for server in [&self.greeted, &self.replicated, &self.listed, &self.introduced].into_iter().flatten()
+        {
             let address = |server: &Server| (server.quorum_endpoint(), server.election_port);
             if !server.has_wildcard_host() && !servers.iter().any(|known| address(known) == address(server)) {
                 servers.push(server);
@@ -43,6 +47,21 @@ pub struct AddressBook(Mutex<HashMap<MyId, watch::Sender<Whereabouts>>>);
 impl AddressBook {
     pub fn watch(&self, id: MyId) -> watch::Receiver<Whereabouts> {
         self.0.lock().entry(id).or_default().subscribe()
+    }
+
+    pub fn introduce(&self, id: MyId) -> Option<Introduction> {
+        let known = self.watch(id).borrow().clone();
+        let (server, ip_address) =
+            (known.servers().first()?.to_string(), known.ip_address.map(|ip| ip.to_string()));
+        Some(Introduction { myid: id.0, server, ip_address })
+    }
+
+    pub fn meet(&self, introduction: &Introduction) {
+        self.update(MyId(introduction.myid), |known| {
+            known.introduced = introduction.server.parse().ok();
+            known.ip_address =
+                introduction.ip_address.as_ref().and_then(|ip| ip.parse().ok()).or(known.ip_address);
+        });
     }
 
     pub fn update(&self, id: MyId, change: impl FnOnce(&mut Whereabouts)) {

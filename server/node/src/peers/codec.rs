@@ -43,7 +43,7 @@ impl Message for (Envelope, Signal) {
                 signal::Kind::Checkpoint(pb::Checkpoint { zxid: zxid.to_bits(), digest })
             }
         };
-        pb::Signal { envelope: Some(self.0.encode()), kind: Some(kind) }
+        pb::Signal { envelope: Some(self.0.encode()), kind: Some(kind), introductions: Vec::new() }
     }
 
     fn decode(proto: pb::Signal) -> Option<Self> {

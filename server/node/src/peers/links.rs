@@ -78,11 +78,7 @@ pub fn accept(
 }
 
 /// Passes messages on until the stream ends, fails or brings one that cannot be decoded.
-pub async fn receive<M: Message>(
-    mut incoming: Streaming<M::Proto>,
-    events: &Events,
-    input: impl Fn(M) -> Input,
-) {
+async fn receive<M: Message>(mut incoming: Streaming<M::Proto>, events: &Events, input: impl Fn(M) -> Input) {
     while let Some(message) = incoming.message().await.ok().flatten().and_then(M::decode) {
         events.send(input(message)).await;
     }

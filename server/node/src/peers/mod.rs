@@ -11,6 +11,7 @@ mod signals;
 use std::{collections::HashMap, sync::Arc};
 
 use tokio::sync::mpsc;
+use zabra_api::peer as pb;
 use zabra_base::MyId;
 use zabra_zab::{Envelope, Hello, LinkId, Signal, ToLeader, ToLearner};
 
@@ -34,7 +35,7 @@ const MAX_FRAME_BYTES: u32 = 1 << 20;
 pub struct Peers {
     dialler: Arc<Dialler>,
     events: Events,
-    signals: HashMap<MyId, mpsc::Sender<zabra_api::peer::Signal>>,
+    signals: HashMap<MyId, mpsc::Sender<pb::Signal>>,
     links: HashMap<LinkId, Outgoing>,
 }
 
@@ -49,7 +50,14 @@ impl Peers {
             self.signals.retain(|_, queue| !queue.is_closed());
             self.signals.insert(to, signals::spawn_sender(self.dialler.clone(), to));
         }
-        let _ = self.signals[&to].try_send((envelope, signal).encode());
+        let introductions = match &signal {
+            Signal::Heartbeat(heartbeat) => {
+                let relays = heartbeat.relays.values().filter(|&&relay| relay != to);
+                relays.filter_map(|&relay| self.dialler.book.introduce(relay)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let _ = self.signals[&to].try_send(pb::Signal { introductions, ..(envelope, signal).encode() });
     }
 
     pub fn dial(&mut self, link: LinkId, hello: Hello) {

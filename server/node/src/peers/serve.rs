@@ -22,7 +22,7 @@ use zabra_api::peer::{
 use zabra_base::MyId;
 use zabra_zab::{Input, LinkId};
 
-use super::{Dialler, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, WINDOW_BYTES, links};
+use super::{Dialler, MAX_FRAME_BYTES, MAX_MESSAGE_BYTES, WINDOW_BYTES, codec::Message, links};
 use crate::{driver::Events, net};
 
 const HANDSHAKES_AT_ONCE: usize = 256;
@@ -54,10 +54,13 @@ impl Peer for PeerService {
     }
 
     async fn signals(&self, request: Request<Streaming<pb::Signal>>) -> Result<Response<pb::Empty>, Status> {
-        links::receive(request.into_inner(), &self.events, |(envelope, signal)| {
-            Input::Signal(envelope, signal)
-        })
-        .await;
+        let mut incoming = request.into_inner();
+        while let Some(signal) = incoming.message().await? {
+            signal.introductions.iter().for_each(|introduction| self.dialler.book.meet(introduction));
+            let (envelope, signal) =
+                Message::decode(signal).ok_or(Status::invalid_argument("an incomplete signal"))?;
+            self.events.send(Input::Signal(envelope, signal)).await;
+        }
         Ok(Response::new(pb::Empty {}))
     }
 

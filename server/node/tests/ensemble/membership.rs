@@ -61,6 +61,26 @@ impl Fleet {
 }
 
 #[test]
+fn a_newcomer_that_has_never_heard_of_its_zones_relay_is_filled_by_it() {
+    let mut fleet = Fleet::new();
+    fleet.restart(1, 1, 1);
+    let observers = [2, 3].map(|id| {
+        let mut listed = fleet.all.clone();
+        listed.0.retain(|other, _| [1, id].contains(&other.0));
+        listed.0.get_mut(&MyId(id)).unwrap().role = Role::Observer;
+        let mut config = Config::member(fleet.dir.path().join(id.to_string()), MyId(id), listed);
+        (config.zone, config.monitoring.words) = (Some("east".into()), zabra_config::Words::All);
+        let member = Member::start(config).unwrap();
+        member.wait_until_ready(PATIENCE).unwrap();
+        member
+    });
+    eventually("the relay to feed it", || {
+        four_letter_word(&fleet.address(2), "mntr").contains("zk_diff_count\t1").then_some(())
+    });
+    drop(observers);
+}
+
+#[test]
 fn one_voter_grows_to_three_and_five_and_shrinks_again_with_its_data() {
     let mut fleet = Fleet::new();
     fleet.restart(1, 1, 1);
