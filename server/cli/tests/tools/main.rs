@@ -4,6 +4,7 @@ mod admin;
 mod backup;
 mod doctor;
 mod looking;
+mod serve;
 mod shell;
 #[path = "../support/mod.rs"]
 mod support;
