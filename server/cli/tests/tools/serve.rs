@@ -17,7 +17,7 @@ fn dev_prints_an_address_that_serves() {
     assert_eq!(servers.split(',').count(), 4);
     zabra(format!("create /a hello --server {servers}")).ok();
     assert_eq!(zabra(format!("get /a --server {servers}")).ok(), "hello\n");
-    std::process::Command::new("kill").arg(dev.0.id().to_string()).status().unwrap();
+    std::process::Command::new("sh").args(["-c", &format!("kill {}", dev.0.id())]).status().unwrap();
     assert!(dev.0.wait().unwrap().success());
 }
 
