@@ -9,12 +9,14 @@ pub struct Proofs<'a> {
     authenticator: &'a Authenticator,
     certificate: Option<Grant>,
     exchange: SaslExchange,
+    /// A SASL exchange has failed, and the client has yet to wait for the answer.
+    pub owes_delay: bool,
 }
 
 impl<'a> Proofs<'a> {
     pub fn new(authenticator: &'a Authenticator, subject: Option<String>) -> Self {
         let certificate = subject.map(|subject| authenticator.certificate(subject));
-        Self { authenticator, certificate, exchange: SaslExchange::default() }
+        Self { authenticator, certificate, exchange: SaslExchange::default(), owes_delay: false }
     }
 
     pub fn of_certificate(&self) -> Vec<Identity<'_>> {
@@ -37,6 +39,7 @@ impl Authenticate for Proofs<'_> {
                 Ok(None)
             }
             SaslStep::Failed(error) => {
+                self.owes_delay = true;
                 tracing::warn!(%error, "a client has failed SASL authentication");
                 Err(match self.authenticator.requires_sasl() {
                     true => ErrorCode::SessionClosedRequireAuth,

@@ -114,7 +114,7 @@ impl Front {
         mut stream: impl AsyncRead + AsyncWrite + Unpin,
         arrival: Arrival,
     ) -> io::Result<()> {
-        let mut proofs = Proofs::new(&self.gate.authenticator, arrival.subject);
+        let proofs = Proofs::new(&self.gate.authenticator, arrival.subject);
         let connection =
             Connection::open(&self.shared, arrival.peer, arrival.is_secure, &proofs.of_certificate());
         let mut input = BytesMut::new();
@@ -125,7 +125,7 @@ impl Front {
                     self.monitor.answer(word, &input[4..4 + self.monitor.argument_length(word)]).await;
                 timeout(FAREWELL_TIMEOUT, stream.write_all(answer.as_bytes())).await??;
             }
-            None => Pump::new(&self.shared, &connection, &mut proofs, input).run(&mut stream).await?,
+            None => Pump::new(&self.shared, &connection, proofs, input).run(&mut stream).await?,
         }
         drop(connection);
         // Closing with unread input resets the connection, and the client may lose the last reply.

@@ -6,7 +6,7 @@ use std::{
     pin::{Pin, pin},
     sync::Arc,
     task::{Context, Poll, ready},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use bytes::{Buf, BytesMut};
@@ -15,9 +15,9 @@ use tokio::{
     time::timeout,
 };
 use tokio_util::io::poll_read_buf;
-use zabra_replica::{Authenticate, Connection, Next, Shared};
+use zabra_replica::{Connection, Next, Shared};
 
-use super::FAREWELL_TIMEOUT;
+use super::{FAREWELL_TIMEOUT, Proofs};
 
 /// Reads start small, so that idle sessions cost little, and grow while they fill the buffer.
 const MIN_READ: usize = 1 << 10;
@@ -26,10 +26,14 @@ const MAX_READ: usize = 128 << 10;
 /// A turn that has sent something is followed by another, but only so many times in a row.
 const TURNS_AT_ONCE: usize = 3;
 
+/// A failed login is answered this late, which slows down the guessing of passwords. It also lets
+/// kazoo's `start` report the failure: one that comes before its caller wakes reads as a timeout.
+const FAILED_LOGIN_DELAY: Duration = Duration::from_millis(250);
+
 pub struct Pump<'a> {
     shared: &'a Shared,
     connection: &'a Arc<Connection>,
-    auth: &'a mut (dyn Authenticate + Send),
+    auth: Proofs<'a>,
     next: Next,
     input: BytesMut,
     read_size: usize,
@@ -42,7 +46,7 @@ impl<'a> Pump<'a> {
     pub fn new(
         shared: &'a Shared,
         connection: &'a Arc<Connection>,
-        auth: &'a mut (dyn Authenticate + Send),
+        auth: Proofs<'a>,
         input: BytesMut,
     ) -> Self {
         Self {
@@ -60,6 +64,9 @@ impl<'a> Pump<'a> {
     /// Returns when the member has closed the connection and all is sent. A client's close is an error.
     pub async fn run(mut self, stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> io::Result<()> {
         poll_fn(|cx| self.poll(cx, stream, |pump| matches!(pump.next, Next::Flush | Next::Close))).await?;
+        if std::mem::take(&mut self.auth.owes_delay) {
+            tokio::time::sleep(FAILED_LOGIN_DELAY).await;
+        }
         let is_sent = |pump: &Self| pump.next == Next::Close && pump.sending.is_empty();
         timeout(FAREWELL_TIMEOUT, poll_fn(|cx| self.poll(cx, stream, is_sent))).await?
     }
@@ -74,7 +81,7 @@ impl<'a> Pump<'a> {
         for _ in 0..TURNS_AT_ONCE {
             let turn = self.connection.turn(
                 self.shared,
-                self.auth,
+                &mut self.auth,
                 &self.input,
                 &mut self.sending,
                 cx.waker(),
@@ -82,6 +89,9 @@ impl<'a> Pump<'a> {
             );
             self.input.advance(turn.consumed);
             self.next = turn.next;
+            if self.auth.owes_delay {
+                return Poll::Ready(Ok(()));
+            }
             let has_sent = !self.sending.is_empty() && self.poll_send(cx, stream)?.is_ready();
             if is_done(self) {
                 return Poll::Ready(Ok(()));
