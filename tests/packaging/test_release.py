@@ -46,7 +46,8 @@ def outside_paths(file: PurePosixPath, source: str) -> list[str]:
 
 
 def test_the_packaged_crates_read_only_their_own_files(tmp_path: Path) -> None:
-    run("cargo", "package", "--workspace", "--no-verify", "--offline", "--allow-dirty", "--target-dir", tmp_path)
+    crates = [f"--package={name}" for name in published()]
+    run("cargo", "package", *crates, "--no-verify", "--offline", "--allow-dirty", "--target-dir", tmp_path)
     escapes = {}
     for name in published():
         with tarfile.open(tmp_path / f"package/{name}-{VERSION}.crate") as crate:
